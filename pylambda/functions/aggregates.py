@@ -1,7 +1,8 @@
 """Sums, counts, extremes, and AND, OR and XOR."""
 
-from functools import reduce
-from math import prod
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from math import isfinite, prod
 from typing import Any, Final
 
 import numpy as np
@@ -25,12 +26,13 @@ from pylambda.functions.gathering import (
 from pylambda.functions.kinds import BatchedRange
 from pylambda.functions.operators import snapped
 from pylambda.functions.registry import XLFN, builtin
-from pylambda.values.arrays import Array
+from pylambda.values.arrays import Array, Floats
 from pylambda.values.batches import Value
 from pylambda.values.coercion import to_logical
 from pylambda.values.errors import DIV0, VALUE
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import BLANK, LOGICAL, NUMBER, TEXT, Scalar
+from pylambda.values.small import small_numbers
 from pylambda.values.text_to_number import parse_number
 
 
@@ -40,6 +42,7 @@ def _truth_of_text(text: Scalar) -> float | None:
     return float(to_logical(text))
 
 
+_FEW_CELLS: Final = 24  # up to here, Python adds more quickly than NumPy
 _COUNTABLE: Final = Rules(skips_errors=True)
 _TRUTHS: Final = Rules((NUMBER, LOGICAL), (NUMBER, LOGICAL), _truth_of_text)
 _AVERAGED_VALUES: Final = ALL_VALUES._replace(in_arrays=(NUMBER, TEXT))
@@ -62,26 +65,51 @@ def _total(numbers: Numbers) -> Any:
     return snapped(add_up(values), _last(Part(values, part.present))) if values.size else 0.0
 
 
-def _add_floats(numbers: tuple[float, ...]) -> float:
+def _add_floats(numbers: Sequence[float]) -> float:
     total = 0.0
     for number in numbers:  # not `sum`, which compensates for rounding
         total += number
     return total
 
 
-@builtin("SUM", floats=lambda *numbers: snapped(_add_floats(numbers), numbers[-1]))
+def _of_numbers(on_floats: Callable[..., float], on_plane: Callable[[Floats], Any]) -> Any:
+    """The quicker forms of an aggregate: for plain numbers, and for one small array of them."""
+
+    def quick(array: Value, *others: Value) -> float | None:
+        if others or (plane := small_numbers(array)) is None:
+            return None
+        plane = plane.ravel()
+        result = on_floats(*plane.tolist()) if plane.size <= _FEW_CELLS else float(on_plane(plane))
+        return result if isfinite(result) else None
+
+    return {"floats": on_floats, "quick": quick}
+
+
+def _sum_of_floats(*numbers: float) -> float:
+    total: float = snapped(_add_floats(numbers), numbers[-1])
+    return total
+
+
+def _sum_of_plane(numbers: Floats) -> float:
+    return np.add.accumulate(numbers).item(-1) + 0.0  # type: ignore[no-any-return]
+
+
+@builtin("SUM", **_of_numbers(_sum_of_floats, lambda n: snapped(_sum_of_plane(n), n.item(-1))))
 def sum_(*numbers: BatchedRange) -> PerLane:
     found = Numbers(numbers)
     return found.result(_total(found))
 
 
-@builtin("SUMSQ")
+@builtin(
+    "SUMSQ",
+    **_of_numbers(lambda *n: _add_floats([x * x for x in n]), lambda n: _sum_of_plane(n * n)),
+)
 def sumsq(*numbers: BatchedRange) -> PerLane:
     found = Numbers(numbers)
     return found.result(add_up(np.square(found.joined().filled(0.0))))
 
 
-@builtin("PRODUCT", floats=lambda *numbers: prod(numbers) + 0.0)
+@builtin("PRODUCT", **_of_numbers(lambda *n: prod(n) + 0.0, lambda n: prod(n.tolist()) + 0.0))
 def product(*numbers: BatchedRange) -> PerLane:
     """The product of no numbers is 0."""
     found = Numbers(numbers)
@@ -104,7 +132,10 @@ def mean_of(numbers: Numbers) -> Any:
     return total / count
 
 
-@builtin("AVERAGE", floats=lambda *numbers: _add_floats(numbers) / len(numbers))
+@builtin(
+    "AVERAGE",
+    **_of_numbers(lambda *n: _add_floats(n) / len(n), lambda n: _sum_of_plane(n) / len(n)),
+)
 def average(*numbers: BatchedRange) -> PerLane:
     found = Numbers(numbers)
     return found.result(mean_of(found))
@@ -125,12 +156,19 @@ def _extreme(arguments: tuple[Value, ...], rules: Rules, pick: np.ufunc, start: 
     return found.result(extreme if count else 0.0)
 
 
-@builtin("MIN", floats=min)
+def _extreme_quickly(position: Callable[[Floats], Any], array: Value, *others: Value) -> Any:
+    if others:
+        return None
+    plane = small_numbers(array)
+    return array if type(array) is float else None if plane is None else plane.item(position(plane))
+
+
+@builtin("MIN", floats=min, quick=partial(_extreme_quickly, np.ndarray.argmin))
 def min_(*numbers: BatchedRange) -> PerLane:
     return _extreme(numbers, NUMBERS, np.minimum, np.inf)
 
 
-@builtin("MAX", floats=max)
+@builtin("MAX", floats=max, quick=partial(_extreme_quickly, np.ndarray.argmax))
 def max_(*numbers: BatchedRange) -> PerLane:
     return _extreme(numbers, NUMBERS, np.maximum, -np.inf)
 
@@ -145,7 +183,7 @@ def maxa(*values: BatchedRange) -> PerLane:
     return _extreme(values, ALL_VALUES, np.maximum, -np.inf)
 
 
-@builtin("COUNT")
+@builtin("COUNT", **_of_numbers(lambda *numbers: float(len(numbers)), len))
 def count(*values: BatchedRange) -> PerLane:
     found = Numbers(values, _COUNTABLE)
     return found.result(found.count)
@@ -179,21 +217,22 @@ def _connected(arguments: tuple[Value, ...], connective: np.ufunc, identity: boo
     return found.result(found.fold(connective, identity))
 
 
-def _all_of_logicals(arguments: list[Value]) -> bool | None:
-    return all(arguments) if set(map(type, arguments)) == {bool} else None
+def _connected_quickly(needs_all: bool, *logicals: Value) -> bool | None:
+    if len(logicals) == 1 and type(array := logicals[0]) is Array:
+        if array.kind != LOGICAL or array.data.ndim > 2:
+            return None
+        count = np.count_nonzero(array.data)
+        return bool(count == array.data.size if needs_all else count)
+    return (all if needs_all else any)(logicals) if {*map(type, logicals)} == {bool} else None
 
 
-def _any_of_logicals(arguments: list[Value]) -> bool | None:
-    return any(arguments) if set(map(type, arguments)) == {bool} else None
-
-
-@builtin("AND", floats=lambda *truths: all(truths), shortcut=_all_of_logicals)
+@builtin("AND", floats=lambda *truths: all(truths), quick=partial(_connected_quickly, True))
 def and_(*logicals: BatchedRange) -> PerLane:
     """Text is skipped, but if given directly "TRUE" and "FALSE" count and "1" is refused."""
     return _connected(logicals, np.logical_and, True)
 
 
-@builtin("OR", floats=lambda *truths: any(truths), shortcut=_any_of_logicals)
+@builtin("OR", floats=lambda *truths: any(truths), quick=partial(_connected_quickly, False))
 def or_(*logicals: BatchedRange) -> PerLane:
     return _connected(logicals, np.logical_or, False)
 
@@ -203,7 +242,15 @@ def xor(*logicals: BatchedRange) -> PerLane:
     return _connected(logicals, np.logical_xor, False)
 
 
-@builtin("SUMPRODUCT")
+def _sumproduct_quickly(*arrays: Value) -> float | None:
+    planes: list[Any] = [small_numbers(array) for array in arrays]
+    if any([plane is None for plane in planes]) or len({plane.shape for plane in planes}) > 1:
+        return None
+    total = _sum_of_plane(reduce(np.multiply, planes).ravel())
+    return total if isfinite(total) else None
+
+
+@builtin("SUMPRODUCT", quick=_sumproduct_quickly)
 def sumproduct(*arrays: BatchedRange) -> PerLane:
     """In an array, whatever is not a number counts as 0, logicals too."""
     tables = side_by_side(arrays)

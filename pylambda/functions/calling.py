@@ -4,7 +4,13 @@ from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pylambda.functions.kinds import Kind, Mode, Sees
-from pylambda.functions.lifting import DEFAULT, call_for_each, call_once, call_vectorised
+from pylambda.functions.lifting import (
+    DEFAULT,
+    call_for_each,
+    call_on_numbers,
+    call_once,
+    call_vectorised,
+)
 from pylambda.values.arrays import Array
 from pylambda.values.batches import (
     Ragged,
@@ -21,7 +27,7 @@ from pylambda.values.context import here
 from pylambda.values.errors import VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas, Ref
-from pylambda.values.scalars import ERROR, KIND_OF_TYPE, NUMBER, OMITTED, Function
+from pylambda.values.scalars import ERROR, KIND_OF_TYPE, OMITTED, Function
 from pylambda.values.tails import TALL, on_heads
 
 if TYPE_CHECKING:
@@ -29,8 +35,9 @@ if TYPE_CHECKING:
 
 _EACH, _VECTOR, _WHOLE, _STACK = Mode.EACH, Mode.VECTOR, Mode.WHOLE, Mode.STACK
 
+REFUSALS = (ArithmeticError, ValueError, TypeError)  # by which `floats` defers to the body
+
 _PLAIN_SHARE = 6
-_FEW_CELLS = 24
 
 
 class Plan(NamedTuple):
@@ -43,7 +50,8 @@ class Plan(NamedTuple):
     gives_whole: bool
     vectorised: bool
     lifts: bool
-    takes_cells: bool  # whether an array of numbers is as good as so many arguments, as for SUM
+    reads_cells: bool  # whether `floats` may be given the numbers in cells
+    on_numbers: bool  # whether every argument is taken as a plane of numbers
 
 
 def _plan(function: "Builtin", count: int) -> Plan:
@@ -58,9 +66,8 @@ def _plan(function: "Builtin", count: int) -> Plan:
         function.signature.gives_whole,
         any(p.kind.mode is _VECTOR for p in parameters),
         any(p.kind.mode in (_EACH, _VECTOR) for p in parameters),
-        function.floats is not None
-        and not function.signature.fixed
-        and all(p.kind.sees is Sees.RANGE for p in parameters),
+        function.floats is not None and all(p.kind.sees is not Sees.ADDRESS for p in parameters),
+        count > 0 and all(p.kind.unwrap is Array.floats for p in parameters),
     )
     return plan
 
@@ -69,32 +76,36 @@ def call(function: "Builtin", arguments: list[Value]) -> Value:
     """The result of a built-in on any values, batched or not."""
     try:
         plan = function.plans.get(len(arguments)) or _plan(function, len(arguments))
-        only_floats, batched, tall = True, False, False
+        if function.quick is not None and (found := function.quick(*arguments)) is not None:
+            return found
+        numbers: list[Any] | None = arguments
+        batched = tall = False
         for argument in arguments:
             kind = type(argument)
-            if kind is not float:
-                only_floats = False
-                if kind is Array:
-                    batched = batched or argument.data.ndim > 2  # type: ignore[union-attr]
-                    tall = tall or argument.tail > 0  # type: ignore[union-attr]
-                elif kind is Ref:
-                    tall = tall or argument.bottom - argument.top > TALL  # type: ignore[union-attr]
-                elif kind is Ragged:
-                    return each_part(function.call, arguments)
-                elif isinstance(argument, Function) and argument.lanes:
-                    if not function.loops:
-                        return each_lane(function.call, arguments)
-                    batched = True
-        if only_floats and function.floats is not None:
+            if kind is Array:
+                batched = batched or argument.data.ndim > 2  # type: ignore[union-attr]
+                tall = tall or argument.tail > 0  # type: ignore[union-attr]
+            elif kind is Ref:
+                tall = tall or argument.bottom - argument.top > TALL  # type: ignore[union-attr]
+                if numbers and plan.reads_cells and argument.is_cell:  # type: ignore[union-attr]
+                    numbers = _numbers_in(numbers)
+                    continue
+            elif kind is float:
+                continue
+            elif kind is Ragged:
+                return each_part(function.call, arguments)
+            elif isinstance(argument, Function) and argument.lanes:
+                if not function.loops:
+                    return each_lane(function.call, arguments)
+                batched = True
+            numbers = None
+        if numbers is not None and function.floats is not None:
             try:
-                result: Value = function.floats(*arguments)
+                result: Value = function.floats(*numbers)
                 if type(result) is not float or isfinite(result):
                     return result
-            except (ArithmeticError, ValueError, TypeError):
+            except REFUSALS:
                 pass
-        if len(arguments) == 1 and type(only := arguments[0]) is Array and plan.takes_cells:
-            if only.kind == NUMBER and only.data.size <= _FEW_CELLS and not batched:
-                return call(function, only.data.ravel().tolist())
         if function.exact and (*map(type, arguments),) == function.exact[: len(arguments)]:
             finished: Value = function.body(*arguments)
             return finished
@@ -112,8 +123,13 @@ def call(function: "Builtin", arguments: list[Value]) -> Value:
         return fault.error
 
 
+def _numbers_in(values: list[Any]) -> list[float] | None:
+    cells: list[Any] = [v.value() if type(v) is Ref and v.is_cell else v for v in values]
+    return cells if {*map(type, cells)} == {float} else None
+
+
 def _works_cell_by_cell(function: "Builtin", arguments: list[Value]) -> bool:
-    if function.name in ("IF", "IFERROR", "IFNA", "CHOOSE"):
+    if function.selector is not None:
         return type(arguments[0]) is Array or (
             type(arguments[0]) is Ref and not arguments[0].is_cell
         )
@@ -165,6 +181,8 @@ def _settings_to_fix(plan: Plan, arguments: list[Value]) -> list[int]:
 
 
 def _call_regular(plan: Plan, arguments: list[Value]) -> Value:
+    if plan.on_numbers and (result := call_on_numbers(plan, arguments)) is not None:
+        return result
     if not plan.lifts and OMITTED not in arguments:
         return call_once(plan, arguments)
     values: list[Any] = []

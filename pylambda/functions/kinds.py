@@ -9,7 +9,7 @@ Parameters that take one value, and so lift over arrays and batches with no work
 
 Parameters that take a value whole:
 
-- `Table`: a plain `Array`; a scalar is 1x1. `Reference`: a `Ref`. `Fn`: a `Function`.
+- `Table`: a plain `Array`; a scalar is 1x1. `Reference`: a `Ref`.
 - `Plain`: any plain value as it is, including errors, references and OMITTED.
 - `Stack` and `Batched` are `Table` and `Plain` that may also have batch axes in front. The body
   then counts axes from the end, and may raise `Unbatchable` to be called lane by lane instead.
@@ -149,16 +149,6 @@ def _reference(value: Value) -> Ref:
     raise Fault(VALUE, "only a range will do here, not a computed value")
 
 
-def _function(value: Value) -> Function:
-    if type(value) is Array and value.data.size == 1:
-        value = value.cell(0)
-    if isinstance(value, Function):
-        return value
-    if type(value) is ExcelError:
-        raise Fault(value)
-    raise Fault(VALUE, "a LAMBDA belongs here")
-
-
 Num: TypeAlias = Annotated[float, each("number", to_number)]
 Int: TypeAlias = Annotated[int, each("number", lambda value: int(to_number(value)))]
 Text: TypeAlias = Annotated[str, each("text", to_text)]
@@ -181,7 +171,6 @@ StrictNums: TypeAlias = Annotated[Floats, numbers(no_logical, refuses_ranges=Tru
 Table: TypeAlias = Annotated[Array, Kind("array", Mode.WHOLE, _table)]
 Stack: TypeAlias = Annotated[Array, Kind("array", Mode.STACK, _table)]
 Reference: TypeAlias = Annotated[Ref, Kind("reference", Mode.WHOLE, _reference, Sees.ADDRESS)]
-Fn: TypeAlias = Annotated[Function, Kind("function", Mode.WHOLE, _function)]
 Plain: TypeAlias = Annotated[
     Value, Kind("any", Mode.WHOLE, _as_is, Sees.ADDRESS, keeps_errors=True)
 ]

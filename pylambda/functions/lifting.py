@@ -92,6 +92,27 @@ def call_once(plan: "Plan", values: list[Any]) -> Value:
     return value
 
 
+def call_on_numbers(plan: "Plan", values: list[Any]) -> Value | None:
+    """`call_vectorised` for the usual arguments: one array of numbers among plain numbers."""
+    array, planes = None, []
+    for value in values:
+        if type(value) is float:
+            planes.append(np.array(value, ndmin=2))
+        elif type(value) is Array and value.kind == NUMBER and array is None:
+            planes.append((array := value).data)
+        else:
+            return None
+    if array is None:
+        return None
+    try:
+        outcome = _run(plan.body, planes)
+    except Fault:
+        return None
+    if not isinstance(outcome, Array | np.ndarray) or outcome.shape != array.data.shape:
+        return None
+    return checked(outcome).flagged(array.scalar)
+
+
 def call_vectorised(plan: "Plan", values: list[Any]) -> Value:
     """Call the body once on all elements, then put the arguments' errors back."""
     positions = [

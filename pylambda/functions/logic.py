@@ -4,15 +4,15 @@ The bodies here take every argument already computed. The engine asks a `Selecto
 call needs, and computes only those.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
-from typing import Annotated, Any, Final, NamedTuple
+from typing import Annotated, Any, Final
 
 import numpy as np
 
 from pylambda.functions.kinds import Batched, BatchedRange, Flags, Repeat
 from pylambda.functions.operators import OPERATORS
-from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.registry import XLFN, Selector, builtin
 from pylambda.values.arrays import Array, Mask, Plane, combine, fail_where
 from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import (
@@ -25,17 +25,11 @@ from pylambda.values.coercion import (
     to_numbers,
 )
 from pylambda.values.errors import NA, VALUE, ExcelError, Fault
-from pylambda.values.scalars import ERROR, OMITTED, Scalar
+from pylambda.values.scalars import ERROR, LOGICAL, OMITTED, Scalar
 from pylambda.values.shapes import align
+from pylambda.values.small import is_small, operand_for
 
 OWN: Final = 0  # not an option, but what the first argument itself gave
-
-
-class Selector(NamedTuple):
-    """From the first argument and the number of options, which option is wanted, counted from 1."""
-
-    for_scalar: Callable[[Scalar, int], int]  # raises `Fault` if the result is an error
-    for_array: Callable[[Array, int], tuple[Plane, Array]]  # also gives the values for `OWN`
 
 
 def _if_array(condition: Array, count: int) -> tuple[Plane, Array]:
@@ -80,15 +74,13 @@ def _ifna_array(value: Array, count: int) -> tuple[Plane, Array]:
     return wanted.view(np.uint8), value
 
 
-SELECTORS: Final = {
-    "IF": Selector(lambda condition, count: 1 if to_logical(condition) else 2, _if_array),
-    "CHOOSE": Selector(_choose_scalar, _choose_array),
-    "IFERROR": Selector(
-        lambda value, count: int(type(value) is ExcelError),
-        lambda value, count: (value.where(ERROR).view(np.uint8), value),
-    ),
-    "IFNA": Selector(lambda value, count: int(_is_missing(value)), _ifna_array),
-}
+_IF: Final = Selector(lambda condition, count: 1 if to_logical(condition) else 2, _if_array)
+_CHOOSE: Final = Selector(_choose_scalar, _choose_array)
+_IFERROR: Final = Selector(
+    lambda value, count: int(type(value) is ExcelError),
+    lambda value, count: (value.where(ERROR).view(np.uint8), value),
+)
+_IFNA: Final = Selector(lambda value, count: int(_is_missing(value)), _ifna_array)
 
 
 def merge(wanted: Plane, options: Sequence[Array]) -> Array:
@@ -108,37 +100,47 @@ def merge(wanted: Plane, options: Sequence[Array]) -> Array:
     return combine([options[number] for number in used], join).broadcast(shape)
 
 
-def _select(name: str, first: Value, options: Sequence[Value]) -> Value:
-    selector, value = SELECTORS[name], dereference(first)
+def _select(selector: Selector, first: Value, options: Sequence[Value]) -> Value:
+    value = dereference(first)
     if type(value) is not Array:
         return (value, *options)[selector.for_scalar(value, len(options))]  # type: ignore[arg-type]
     if value.scalar:
         raise Unbatchable
     wanted, own = selector.for_array(value, len(options))
     arrays = [as_array(option) for option in options]
-    if name in ("IF", "CHOOSE"):  # which is why AVERAGE(IF(...)) counts empty cells
+    if selector in (_IF, _CHOOSE):  # which is why AVERAGE(IF(...)) counts empty cells
         arrays = [array.blanks_as_zeros() for array in arrays]
     return merge(wanted, [own, *arrays])
 
 
-@builtin("IF")
+def _if_quickly(condition: Any, if_true: Any, if_false: Any = False) -> Array | None:
+    if type(condition) is not Array or condition.kind != LOGICAL or not is_small(condition):
+        return None
+    shape = condition.data.shape
+    planes = [operand_for(shape, if_true), operand_for(shape, if_false)]
+    if planes[0] is None or planes[1] is None:
+        return None
+    return Array(np.where(condition.data, planes[0], planes[1]))
+
+
+@builtin("IF", selector=_IF, quick=_if_quickly)
 def if_(condition: BatchedRange, if_true: Batched, if_false: Batched = False) -> Value:
-    return _select("IF", condition, [if_true, if_false])
+    return _select(_IF, condition, [if_true, if_false])
 
 
-@builtin("CHOOSE")
+@builtin("CHOOSE", selector=_CHOOSE)
 def choose_(index: BatchedRange, *values: Batched) -> Value:
-    return _select("CHOOSE", index, values)
+    return _select(_CHOOSE, index, values)
 
 
-@builtin("IFERROR")
+@builtin("IFERROR", selector=_IFERROR)
 def iferror(value: BatchedRange, if_error: Batched) -> Value:
-    return _select("IFERROR", value, [if_error])
+    return _select(_IFERROR, value, [if_error])
 
 
-@builtin("IFNA", XLFN)
+@builtin("IFNA", XLFN, selector=_IFNA)
 def ifna(value: BatchedRange, if_missing: Batched) -> Value:
-    return _select("IFNA", value, [if_missing])
+    return _select(_IFNA, value, [if_missing])
 
 
 def no_match() -> ExcelError:
@@ -168,7 +170,7 @@ def switch(value: BatchedRange, *cases: Batched) -> Value:
 @builtin(
     "NOT",
     floats=lambda number: not number,
-    shortcut=lambda a: (not a[0]) if type(a[0]) is bool else None,
+    quick=lambda logical: (not logical) if type(logical) is bool else None,
 )
 def not_(logical: Flags) -> Mask:
     return ~logical

@@ -9,16 +9,18 @@ from pylambda.functions.gathering import Outcome, PerLane, add_up, flat
 from pylambda.functions.kinds import Int, Stack
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.arrays import Array, Floats
-from pylambda.values.batches import Unbatchable
+from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.errors import NUM, VALUE, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import NUMBER
 from pylambda.values.shapes import common_shape
+from pylambda.values.small import small_numbers
 
 # Up to this many multiplications, a product is added up in Excel's order and so has Excel's last
 # digit. Larger ones go to BLAS.
 _MOST_IN_ORDER: Final = 4096
 _FEW_CELLS: Final = 1024
+_FEW_TERMS: Final = 3
 _LARGEST_ELIMINATED: Final = 100
 _DOUBTFUL_CONDITION: Final = 1e12
 
@@ -52,7 +54,22 @@ def _product_in_order(left: Floats, right: Floats, shape: tuple[int, ...]) -> Fl
     return total
 
 
-@builtin("MMULT")
+def _mmult_quickly(array1: Value, array2: Value) -> Array | None:
+    left, right = small_numbers(array1), small_numbers(array2)
+    if left is None or right is None or (inner := left.shape[1]) != len(right):
+        return None
+    if left.size * right.shape[1] > _MOST_IN_ORDER or len(left) * right.shape[1] >= _FEW_CELLS:
+        return None
+    if inner <= _FEW_TERMS:
+        total = left[:, :1] * right[:1]
+        for term in range(1, inner):
+            total += left[:, term : term + 1] * right[term : term + 1]
+    else:
+        total = add_up(left[:, None] * right.T)
+    return Array(total) if np.count_nonzero(np.isfinite(total)) == total.size else None
+
+
+@builtin("MMULT", quick=_mmult_quickly)
 def mmult(array1: Stack, array2: Stack) -> Array:
     outcome = Outcome()
     left, right = _only_numbers(array1, outcome), _only_numbers(array2, outcome)

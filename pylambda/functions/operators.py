@@ -15,7 +15,7 @@ from pylambda.values.coercion import dereference, number_to_text, to_number
 from pylambda.values.comparison import TESTS, Test, compare, compare_arrays, compare_planes
 from pylambda.values.errors import DIV0, NUM, VALUE, ExcelError, Fault
 from pylambda.values.limits import MAX_TEXT, reserve
-from pylambda.values.memory import TEXTS_AT_A_TIME, characters_in, check_characters
+from pylambda.values.memory import LARGE_ARRAY, TEXTS_AT_A_TIME, characters_in, check_characters
 from pylambda.values.references import Ref
 from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
 from pylambda.values.shapes import common_shape
@@ -44,6 +44,8 @@ def _note_fault(what: str, flags: int) -> None:
 def snapped(total: Any, operand: Any) -> Any:
     """A sum or difference, made 0 where only the last bits of its operand are left."""
     if type(total) is float:
+        if abs(total) > abs(operand) * 1e-14:
+            return total
         lost = math.frexp(operand)[1] - math.frexp(total)[1]
         return 0.0 if lost >= _SNAPPED_BITS and abs(total) < abs(operand) else total
     suspect = np.abs(total) < np.abs(operand) * 2.0 ** (1 - _SNAPPED_BITS)
@@ -246,15 +248,22 @@ def _join(left: Any, right: Any) -> Value:
     return declared("&").call([left, right])
 
 
+def _is_not_negative(numbers: Any) -> Any:
+    if type(numbers) is float:
+        return numbers >= 0
+    return (numbers.item(numbers.argmin()) if numbers.size < LARGE_ARRAY else numbers.min()) >= 0
+
+
 def _last(sign: str, on_operands: Operator) -> Operator:
     general = declared(f"final {sign}")
 
     def on_floats(left: float, right: float) -> Any:
-        total: Any = on_operands(left, right)
-        return total if abs(total) > abs(left) * 1e-14 else snapped(total, left)
+        return snapped(on_operands(left, right), left)
 
     def on_planes(left: Any, right: Any, dtype: type) -> Any:
         left = left if type(left) is float else left.astype(dtype, copy=False)
+        if sign == "+" and _is_not_negative(right) and _is_not_negative(left):
+            return left + right  # nothing cancels
         return snapped(on_operands(left, right), left)
 
     return _arithmetic(general, on_floats, on_planes)

@@ -8,13 +8,13 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 from pylambda import functions
 from pylambda.functions import calling
-from pylambda.functions.kinds import Kind, Mode, Repeat
+from pylambda.functions.kinds import Kind, Mode, Repeat, Sees
 from pylambda.syntax.limits import EXCEL_ARGUMENTS
-from pylambda.values.arrays import Array
+from pylambda.values.arrays import Array, Plane
 from pylambda.values.batches import Value
 from pylambda.values.context import active
 from pylambda.values.references import Ref
-from pylambda.values.scalars import Function
+from pylambda.values.scalars import Function, Scalar
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 
@@ -37,6 +37,13 @@ class Signature(NamedTuple):
     gives_whole: bool  # an array or reference, rather than one value for each element
 
 
+class Selector(NamedTuple):
+    """From the first argument and the number of options, which option is wanted, counted from 1."""
+
+    for_scalar: Callable[[Scalar, int], int]  # raises `Fault` if the result is an error
+    for_array: Callable[[Array, int], tuple[Plane, Array]]  # also gives the values for option 0
+
+
 class Builtin(Function):
     """One of Excel's functions. See `builtin` for the fields."""
 
@@ -47,8 +54,11 @@ class Builtin(Function):
         self.volatile: bool = options["volatile"]
         self.empty_is_default: bool = options["empty_is_default"]
         self.floats: Callable[..., Any] | None = options["floats"]
+        self.quick: Callable[..., Value | None] | None = options["quick"]
         self.shortcut: Callable[[list[Value]], Value | None] | None = options["shortcut"]
         self.loops: bool = options["loops"]
+        self.calls_back: bool = options["calls_back"]
+        self.selector: Selector | None = options["selector"]
         self.exact: tuple[type, ...] = options["exact"]
         self._repeats: int = options["repeats"]
         self.plans: dict[int, calling.Plan] = {}
@@ -94,6 +104,16 @@ class Builtin(Function):
         modes = {self.parameter(position).kind.mode for position in range(count)}
         return modes <= {Mode.EACH, Mode.VECTOR} and not self.signature.gives_whole
 
+    @cached_property
+    def takes_cells(self) -> bool:
+        """Whether an array of numbers is as good as so many arguments, as for SUM."""
+        fixed, repeated = self.signature[:2]
+        return (
+            self.floats is not None
+            and not fixed
+            and [p.kind.sees for p in repeated] == [Sees.RANGE]
+        )
+
     def accepts(self, count: int) -> bool:
         fixed, repeated, fewest, most, _ = self.signature
         whole_groups = not repeated or max(count - len(fixed), 0) % len(repeated) == 0
@@ -133,8 +153,11 @@ def builtin(
     empty_is_default: bool | None = None,
     repeats: int = 1,
     loops: bool = False,
+    calls_back: bool = False,
+    selector: Selector | None = None,
     floats: Callable[..., Any] | None = None,
     exact: tuple[type, ...] = (),
+    quick: Callable[..., Value | None] | None = None,
     shortcut: Callable[[list[Value]], Value | None] | None = None,
 ) -> Callable[[Body], Body]:
     """Declare a built-in. Stack the decorator to give one body several names.
@@ -145,10 +168,14 @@ def builtin(
         blank. Unless given, that holds for the functions with a prefix.
     repeats: how many times `*arguments` must occur at least.
     loops: it calls a LAMBDA as MAP does, and takes one that has captured a batch.
+    calls_back: it calls functions that it is given in some other way, as GROUPBY does.
+    selector: its first argument picks among the others, as IF's does, and only those need run.
     floats: the same function for arguments that are all plain numbers, where that is much quicker.
         Raising ArithmeticError, ValueError or TypeError, or giving NaN, defers to the body.
     exact: the types of scalars that the body takes as they are, giving a finished scalar.
-    shortcut: tried first, on the list of raw arguments (never ragged ones), for forms that the
+    quick: tried first, on the raw arguments, for the usual call on small, plain values. None
+        defers. It raises nothing, and makes no large array, no pool and no array with new errors.
+    shortcut: tried next, on the list of raw arguments (never ragged ones), for forms that the
         kinds cannot express quickly, such as INDEX with a batch of positions. None defers.
     """
 
@@ -162,8 +189,11 @@ def builtin(
             empty_is_default=bool(prefix) if empty_is_default is None else empty_is_default,
             repeats=repeats,
             loops=loops,
+            calls_back=calls_back,
+            selector=selector,
             floats=floats,
             exact=exact,
+            quick=quick,
             shortcut=shortcut,
         )
         return body

@@ -14,8 +14,9 @@ from pylambda.values.coercion import as_array, dereference, to_logicals
 from pylambda.values.errors import CALC, VALUE, ExcelError, Fault
 from pylambda.values.ranking import first_positions, joined
 from pylambda.values.references import Ref
-from pylambda.values.scalars import LOGICAL, OMITTED
+from pylambda.values.scalars import LOGICAL, NUMBER, OMITTED
 from pylambda.values.scale import first_of_each, scale_of
+from pylambda.values.small import is_small
 
 _FEW_CELLS = 100  # up to here, Python is quicker than NumPy
 
@@ -57,7 +58,16 @@ def true_counts(mask: Mask) -> Indexes:
     return counts
 
 
-@builtin("FILTER", XLWS)
+def _filter_quickly(array: Any, include: Any, if_empty: Any = OMITTED) -> Array | None:
+    if type(array) is not Array or type(include) is not Array or not is_small(array):
+        return None
+    if include.kind not in (LOGICAL, NUMBER) or include.data.shape != (len(array.data), 1):
+        return None
+    rows = include.data.nonzero()[0]
+    return array.rearranged(lambda plane: plane.take(rows, 0)) if len(rows) else None
+
+
+@builtin("FILTER", XLWS, quick=_filter_quickly)
 def filter_(array: Unread, include: Stack, if_empty: Batched = OMITTED) -> Value:
     by_column = include.shape[-2:] != (array.rows, 1)
     if by_column and include.shape[-2:] != (1, array.columns):

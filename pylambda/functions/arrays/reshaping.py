@@ -15,6 +15,7 @@ from pylambda.values.batches import Value, lane_numbers
 from pylambda.values.coercion import as_array, dereference, to_number
 from pylambda.values.errors import CALC, NA, NUM, VALUE, ExcelError, Fault
 from pylambda.values.limits import MAX_ROWS, reserve
+from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.references import Areas
 from pylambda.values.scalars import BLANK, ERROR, OMITTED, Scalar
 from pylambda.values.shapes import common_shape, padded
@@ -57,12 +58,27 @@ def _sequence_in_lanes(arguments: list[Value]) -> Value | None:
     return _sequences(_size(rows.item()), _size(columns.item()), start, step[..., None], lanes)
 
 
-@builtin("SEQUENCE", XLFN, shortcut=_sequence_in_lanes)
+def _sequence_quickly(rows: Any = 1.0, *others: Any) -> Array | None:
+    """Whole numbers, of which adding the step again and again rounds none."""
+    rows, columns, start, step = [1.0 if each is OMITTED else each for each in (rows, *others)] + [
+        1.0
+    ] * (3 - len(others))
+    if not type(rows) is type(columns) is type(start) is type(step) is float:
+        return None
+    if rows % 1 or columns % 1 or start % 1 or step % 1 or abs(start) + abs(step) > 1e9:
+        return None
+    if rows < 1 or columns < 1 or (count := rows * columns) >= LARGE_ARRAY:
+        return None
+    numbers = np.arange(start, start + count * step, step) if step else np.zeros(int(count)) + start
+    return Array(numbers.reshape(int(rows), -1))
+
+
+@builtin("SEQUENCE", XLFN, quick=_sequence_quickly, shortcut=_sequence_in_lanes)
 def sequence(rows: Size = 1, columns: Size = 1, start: Num = 1.0, step: Num = 1.0) -> Array:
     return _sequences(rows, columns, start, step, ())
 
 
-@builtin("TRANSPOSE")
+@builtin("TRANSPOSE", quick=lambda a: a.transposed() if type(a) is Array and not a.lanes else None)
 def transpose(array: Stack) -> Array:
     return array.transposed()
 

@@ -1,5 +1,7 @@
 """Some of an array's rows or columns, chosen by position."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import to_numbers
 from pylambda.values.errors import CALC, REF, VALUE, Fault
 from pylambda.values.references import Ref
-from pylambda.values.scalars import BLANK, NUMBER
+from pylambda.values.scalars import BLANK, NUMBER, OMITTED
 
 
 def taken_span(length: int, count: int | None) -> tuple[int, int]:
@@ -52,14 +54,54 @@ def _of_a_range(name: str, arguments: list[Value]) -> Value | None:
     return declared(name).call([grid, *counts]) if counts else None
 
 
-@builtin("TAKE", XLFN, shortcut=lambda arguments: _of_a_range("TAKE", arguments))
+def _slice_quickly(
+    span: Callable[[int, int], tuple[int, int]],
+    array: Any,
+    rows: Any = OMITTED,
+    columns: Any = OMITTED,
+) -> Grid | None:
+    if type(array) is Array and array.data.ndim == 2:
+        height, width = array.data.shape
+    elif type(array) is Ref:
+        height, width = array.rows, array.columns
+    else:
+        return None
+    top = left = 0
+    try:
+        if type(rows) is float:
+            top, height = span(height, int(rows))
+        elif rows is not OMITTED:
+            return None
+        if type(columns) is float:
+            left, width = span(width, int(columns))
+        elif columns is not OMITTED:
+            return None
+    except Fault:
+        return None
+    if type(array) is Ref:
+        return array.part(top, left, height, width)
+    part: Array = array[top : top + height, left : left + width]
+    return part
+
+
+@builtin(
+    "TAKE",
+    XLFN,
+    quick=partial(_slice_quickly, taken_span),
+    shortcut=lambda arguments: _of_a_range("TAKE", arguments),
+)
 def take(array: Addressed, rows: Int | None = None, columns: Int | None = None) -> Grid:
     top, height = taken_span(array.rows, rows)
     left, width = taken_span(array.columns, columns)
     return block(array, top, left, height, width)
 
 
-@builtin("DROP", XLFN, shortcut=lambda arguments: _of_a_range("DROP", arguments))
+@builtin(
+    "DROP",
+    XLFN,
+    quick=partial(_slice_quickly, _left_span),
+    shortcut=lambda arguments: _of_a_range("DROP", arguments),
+)
 def drop(array: Addressed, rows: Int | None = None, columns: Int | None = None) -> Grid:
     top, height = _left_span(array.rows, rows)
     left, width = _left_span(array.columns, columns)

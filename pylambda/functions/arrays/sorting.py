@@ -19,6 +19,9 @@ from pylambda.values.references import Ref
 from pylambda.values.scalars import BLANK, NUMBER, OMITTED
 from pylambda.values.scale import scale_of
 from pylambda.values.shapes import common_shape, padded
+from pylambda.values.small import is_small, small_numbers
+
+_FEW_CELLS = 300  # which are sorted sooner than a part of them is picked out
 
 
 class Level(NamedTuple):
@@ -87,7 +90,19 @@ def _sortby_levels(array: Array, pairs: Sequence[Any]) -> tuple[list[Level], int
     return list(map(Level, lines, descending)), ROWS if sizes == {(array.rows, 1)} else COLUMNS
 
 
-@builtin("SORT", XLWS)
+def _sort_quickly(
+    array: Any, index: Any = OMITTED, order: Any = OMITTED, *others: Any
+) -> Array | None:
+    if others or index not in (OMITTED, 1) or order not in (OMITTED, 1, -1):
+        return None
+    if (plane := small_numbers(array)) is None or plane.shape[1] > 1:
+        return None
+    ordered = plane.copy()
+    ordered.sort(0)
+    return Array(ordered[::-1] if order == -1 else ordered)
+
+
+@builtin("SORT", XLWS, quick=_sort_quickly)
 def sort(
     array: Unread,
     sort_index: Table | None = None,
@@ -122,6 +137,8 @@ def take_sorted(
     `take_arguments` are TAKE's after the array.
     """
     counts = [*take_arguments, OMITTED]
+    if sort_arguments and type(first := sort_arguments[0]) is Array and is_small(first, _FEW_CELLS):
+        return None
     if len(counts) not in (2, 3) or not all(type(c) is float or c is OMITTED for c in counts):
         return None
     rows, columns = [int(count) if type(count) is float else None for count in counts[:2]]

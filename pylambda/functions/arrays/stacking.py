@@ -1,6 +1,7 @@
 """VSTACK and HSTACK."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Final
 
 import numpy as np
@@ -12,15 +13,16 @@ from pylambda.values.batches import Value, common_lanes
 from pylambda.values.coercion import as_array
 from pylambda.values.errors import NA, ExcelError, Fault
 from pylambda.values.limits import MAX_CELLS, reserve
-from pylambda.values.memory import Exhausted
+from pylambda.values.memory import LARGE_ARRAY, Exhausted
 from pylambda.values.pool import Pool
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import KIND_OF_TYPE, NUMBER
 from pylambda.values.shapes import padded
+from pylambda.values.small import small_numbers
 
 # Copying an array of fewer cells costs less than keeping room in it.
 _WORTH_ROOM: Final = 64
-_WORTH_ROOM_IF_NUMBERS: Final = 2048
+_ONE_CELL: Final = np.zeros((1, 1))
 
 
 class _Room:
@@ -90,22 +92,42 @@ def _appended(head: Array, tail: Array, axis: int) -> Array:
     return (room if room.axis == axis else _Room(head, axis)).appended(head, tail)
 
 
-def _stack_quickly(arguments: list[Any], axis: int) -> Value | None:
-    """Scalars alone, or two plain arrays that fit: what REDUCE gives at each step."""
+def _stack_numbers(axis: int, *values: Any) -> Array | None:
+    planes: list[Any] = []
+    size = 0
+    for value in values:
+        if type(value) is float:
+            planes.append(_ONE_CELL.copy())
+            planes[-1][0, 0] = value
+        elif (plane := small_numbers(value)) is not None:
+            planes.append(plane)
+            size += plane.size
+        else:
+            return None
+    if size + len(values) >= LARGE_ARRAY:
+        return None
+    try:
+        return Array(np.concatenate(planes, axis))
+    except ValueError:  # they need padding
+        return None
+
+
+def _stack_quickly(axis: int, *values: Any) -> Array | None:
+    if type(values[0]) is float and type(values[-1]) is float and {*map(type, values)} == {float}:
+        row = np.array(values, ndmin=2)
+        return Array(row.T if axis == ROWS else row)
+    return _stack_numbers(axis, *values)
+
+
+def _stack_plainly(arguments: list[Any], axis: int) -> Value | None:
+    """A few cells, or two plain arrays that fit: what REDUCE gives at each step."""
     head, tail = arguments[0], arguments[-1]
     if Areas in map(type, arguments):
         return _stack_sheets(arguments, axis)
+    if (few := _stack_few_cells(arguments, axis)) is not None:
+        return few
     if type(head) is not Array:
-        types = set(map(type, arguments))
-        if Ref in types:
-            arguments = [a.value() if type(a) is Ref and a.is_cell else a for a in arguments]
-            types = set(map(type, arguments))
-        if types == {float}:
-            return Array(np.array(arguments)[:, None] if axis == ROWS else np.array([arguments]))
-        if not types <= KIND_OF_TYPE.keys():
-            return None
-        count = len(arguments)
-        return Array.of_cells(arguments, (count, 1) if axis == ROWS else (1, count))
+        return None
     if len(arguments) != 2 or head.data.ndim > 2:
         return None
     if type(tail) is float:
@@ -115,6 +137,29 @@ def _stack_quickly(arguments: list[Any], axis: int) -> Value | None:
     elif type(tail) is not Array or tail.data.ndim > 2:
         return None
     return _joined(head, tail, axis) if _fit(head, tail, axis) else None
+
+
+def _stack_few_cells(arguments: list[Any], axis: int) -> Array | None:
+    """Through Python's lists, which is quicker than merging the pools of small arrays."""
+    cells: list[Any] = []
+    breadths = set()
+    for value in arguments:
+        if type(value) is Ref and value.is_cell:
+            value = value.value()
+        if type(value) in KIND_OF_TYPE:
+            cells.append(value)
+            breadths.add(1)
+        elif type(value) is Array and value.data.ndim == 2 and value.data.size < _WORTH_ROOM:
+            breadths.add(breadth := value.data.shape[ROWS + COLUMNS - axis])
+            cells += (value if axis == ROWS or breadth == 1 else value.transposed()).cells()
+        else:
+            return None
+    if len(breadths) > 1:
+        return None
+    if (breadth := breadths.pop()) == 1:
+        return Array.of_cells(cells, (-1, 1) if axis == ROWS else (1, -1))
+    lines = Array.of_cells(cells, (-1, breadth))
+    return lines if axis == ROWS else lines.transposed()
 
 
 def _stack_sheets(arguments: list[Value], axis: int) -> Array:
@@ -134,7 +179,7 @@ def _fit(head: Array, tail: Array, axis: int) -> bool:
 def _joined(head: Array, tail: Array, axis: int) -> Array:
     """Two plain arrays that fit."""
     size = head.data.size
-    if size < _WORTH_ROOM_IF_NUMBERS and head.kind == tail.kind == NUMBER:
+    if size < LARGE_ARRAY and head.kind == tail.kind == NUMBER:
         return Array(np.concatenate((head.data, tail.data), axis))
     if size >= max(_WORTH_ROOM, 4 * tail.data.size) and head.kind in (tail.kind, MIXED):
         return _appended(head, tail, axis)
@@ -169,11 +214,18 @@ def _concatenated(arrays: Sequence[Array], axis: int) -> Array:
     return combine(arrays, lambda planes: np.concatenate(planes, axis))
 
 
-@builtin("VSTACK", XLFN, shortcut=lambda arguments: _stack_quickly(arguments, ROWS))
+@builtin(
+    "VSTACK", XLFN, quick=partial(_stack_quickly, ROWS), shortcut=partial(_stack_plainly, axis=ROWS)
+)
 def vstack(*arrays: RawStack) -> Array:
     return stack(arrays, ROWS)
 
 
-@builtin("HSTACK", XLFN, shortcut=lambda arguments: _stack_quickly(arguments, COLUMNS))
+@builtin(
+    "HSTACK",
+    XLFN,
+    quick=partial(_stack_quickly, COLUMNS),
+    shortcut=partial(_stack_plainly, axis=COLUMNS),
+)
 def hstack(*arrays: RawStack) -> Array:
     return stack(arrays, COLUMNS)

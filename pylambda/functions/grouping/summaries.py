@@ -159,7 +159,7 @@ def _table(
     return stack([stack([*corner, stack(left, COLUMNS)], ROWS), right], COLUMNS)
 
 
-@builtin("GROUPBY", XLFN)
+@builtin("GROUPBY", XLFN, calls_back=True)
 def group_by(
     row_fields: Table,
     values: Table,
@@ -186,7 +186,7 @@ def _fields(fields: Plain) -> Array | None:
     return None if fields is OMITTED else as_array(fields)
 
 
-@builtin("PIVOTBY", XLFN)
+@builtin("PIVOTBY", XLFN, calls_back=True)
 def pivot_by(
     row_fields: Plain,
     col_fields: Plain,

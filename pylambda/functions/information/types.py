@@ -16,6 +16,7 @@ from pylambda.values.scalars import BLANK, ERROR, LOGICAL, NUMBER, TEXT, kind_of
 
 _TYPE_NUMBERS = np.array([1.0, 2.0, 4.0, 16.0, 1.0, 128.0])  # by kind
 _ARRAY_TYPE = 64.0
+_PLAIN = frozenset({float, str, bool, type(None), ExcelError})
 
 
 def _declare_test(
@@ -29,7 +30,10 @@ def _declare_test(
             return Array.of_logicals(of_array(value)).flagged(value.scalar)
         return of_scalar(value)
 
-    @builtin(name, floats=of_scalar, shortcut=directly)
+    def of_plain(value: Value) -> bool | None:
+        return of_scalar(value) if type(value) in _PLAIN else None
+
+    @builtin(name, floats=of_scalar, quick=of_plain, shortcut=directly)
     def test(value: RawCells) -> Mask:
         return of_array(value)
 

@@ -14,7 +14,7 @@ from pylambda.values.batches import Unbatchable, Value, each_group
 from pylambda.values.coercion import as_array, dereference, errors_of, to_number, to_numbers
 from pylambda.values.errors import REF, VALUE, ExcelError, Fault
 from pylambda.values.references import Areas, Ref
-from pylambda.values.scalars import ERROR, OMITTED
+from pylambda.values.scalars import ERROR, NUMBER, OMITTED
 from pylambda.values.shapes import align
 
 Area: TypeAlias = Annotated[int, each("number", lambda v: 1 if v is None else int(to_number(v)))]
@@ -52,24 +52,31 @@ def _settled(part: Grid) -> Value:
     return part
 
 
-def cell_at(read: bool, grid: Any, row: Any, column: Any = OMITTED) -> Any:
-    """INDEX for one cell of a plain array or, if it is to be `read`, range; else NotImplemented."""
+def cell_at(any_kind: bool, grid: Any, row: Any, column: Any = OMITTED) -> Value | None:
+    """INDEX for one cell of a plain array or range, read at once if a number or of `any_kind`."""
     if type(grid) is Array and grid.data.ndim == 2:
         rows, columns = grid.data.shape
-    elif read and type(grid) is Ref:
+    elif type(grid) is Ref:
         rows, columns = grid.bottom - grid.top + 1, grid.right - grid.left + 1
     else:
-        return NotImplemented
+        return None
     if column is OMITTED and (rows == 1 or columns == 1):
         row, column = (1.0, row) if rows == 1 else (row, 1.0)
     if type(row) is float and type(column) is float and 1 <= row <= rows and 1 <= column <= columns:
         if type(grid) is Array:
+            if grid.kind == NUMBER:
+                return grid.data.item(int(row) - 1, int(column) - 1)  # type: ignore[no-any-return]
             return grid.cell(int(row) - 1, int(column) - 1)
-        return grid.sheet.cell(grid.top + int(row) - 1, grid.left + int(column) - 1)
-    return NotImplemented
+        cell = grid.sheet.cell(grid.top + int(row) - 1, grid.left + int(column) - 1)
+        return cell if any_kind or type(cell) is float else None
+    return None
 
 
-def _index_quickly(arguments: list[Any]) -> Value | None:
+def _cell_of_array(grid: Any, row: Any, column: Any = OMITTED, *area: Any) -> Value | None:
+    return cell_at(True, grid, row, column) if type(grid) is Array and not area else None
+
+
+def _at_numbers(arguments: list[Any]) -> Value | None:
     grid, row = arguments[0], arguments[1]
     if (type(grid) is not Array and type(grid) is not Ref) or len(arguments) > 3:
         return None
@@ -146,7 +153,7 @@ def _needs_column(grid: Grid) -> bool:
     return grid.rows > 1 and grid.columns > 1 and (type(grid) is Ref or grid.origin is not None)  # type: ignore[union-attr]
 
 
-@builtin("INDEX", shortcut=_index_quickly)
+@builtin("INDEX", quick=_cell_of_array, shortcut=_at_numbers)
 def index(array: Batched, row: Int, column: Int | None = None, area: Area = 1) -> Value:
     if type(array) is Areas and not array.across_sheets and 1 <= area <= len(array.refs):
         array = array.refs[area - 1]

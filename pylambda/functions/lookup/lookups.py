@@ -1,6 +1,7 @@
 """XLOOKUP, XMATCH, MATCH, VLOOKUP, HLOOKUP and LOOKUP."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Final, TypeAlias
 
 import numpy as np
@@ -9,23 +10,22 @@ from pylambda.functions import wildcards
 from pylambda.functions.arrays.access import Addressed, Grid, Unread, as_grid, cells_at, used_cells
 from pylambda.functions.arrays.slicing import column_of
 from pylambda.functions.kinds import ONE, Batched, Cells, Flag, Int, Kind, Mode, Nums, each
-from pylambda.functions.lookup.indexing import part_at, parts_at
+from pylambda.functions.lookup.indexing import cell_at, part_at, parts_at
 from pylambda.functions.lookup.searching import (
     EXACT,
     LARGER,
     SMALLER,
-    ascending_numbers,
     find,
     find_by_halving,
     find_last_not_above,
     find_last_not_below,
-    find_one,
     find_patterns,
+    finder_of,
 )
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.text.patterns import regex_test
 from pylambda.values.arrays import Array, Indexes, choose, fail_where
-from pylambda.values.batches import Unbatchable, Value, each_group
+from pylambda.values.batches import Ragged, Unbatchable, Value, each_group, lanes_of
 from pylambda.values.coercion import as_array, dereference, to_number
 from pylambda.values.errors import NA, REF, VALUE, ExcelError, Fault
 from pylambda.values.references import Ref
@@ -92,30 +92,26 @@ def _older_search(keys: Array, line: Array, direction: float) -> Indexes:
     return np.where(keys.where(BLANK), -1, found) if keys.has(BLANK) else found
 
 
-def _one_search(key: Any, grid: Any, exact: bool, patterns: bool) -> int | None:
-    """The cheap way for one plain key and a plain line, or None."""
+def _one_search(key: Any, grid: Any, mode: Any, older: bool = False) -> int | None:
+    """The cheap way for one plain key and a plain line, or None. MATCH is of the `older` kind."""
     if type(key) is Ref and key.is_cell:
         key = key.value()
-    if type(key) not in (float, str, bool):
+    if type(key) is not float and type(key) is not str and type(key) is not bool:
         return None
-    if type(grid) is Ref and (grid.rows == 1 or grid.columns == 1):
+    if type(grid) is Ref and (grid.top == grid.bottom or grid.left == grid.right):
         grid = grid.used().read()
-    if type(grid) is not Array or grid.data.ndim > 2 or 1 not in grid.data.shape:
+    if type(grid) is not Array or (finder := grid.cached(finder_of)) is None:
         return None
-    if exact:
-        is_pattern = patterns and type(key) is str and wildcards.has_wildcards(key)
-        return None if is_pattern else find_one(key, grid)
-    if type(key) is float and (numbers := grid.cached(ascending_numbers)) is not None:
-        return int(numbers.searchsorted(key, "right")) - 1
+    if mode is OMITTED or mode == EXACT:
+        is_pattern = older and type(key) is str and wildcards.has_wildcards(key)
+        return None if is_pattern else finder.first_equal(key)
+    if type(key) is float and mode in (SMALLER, LARGER):
+        return finder.nearest(key, mode == LARGER, not older)
     return None
 
 
-def _has_defaults(modes: list[Value]) -> bool:
-    """Whether XMATCH's modes ask for the first exact match."""
-    return all(m is OMITTED or (type(m) is float and m == usual) for m, usual in zip(modes, (0, 1)))
-
-
-def _position(at: int | None) -> Value | None:
+def position_of(at: int | None) -> Value | None:
+    """MATCH's result for a position counted from 0."""
     if at is None:
         return None
     return at + 1.0 if at >= 0 else ExcelError(NA, _NOT_FOUND)
@@ -125,25 +121,24 @@ def _positions(found: Indexes) -> Array:
     return fail_where(found < 0, found + 1.0, NA, _NOT_FOUND)
 
 
-def _xmatch_quickly(arguments: list[Value]) -> Value | None:
-    if len(arguments) > 2 and not _has_defaults(arguments[2:]):
-        return None
-    return _position(_one_search(arguments[0], arguments[1], True, False))
+def _xmatch_quickly(
+    key: Any, array: Any, mode: Any = OMITTED, order: Any = OMITTED
+) -> Value | None:
+    return position_of(_one_search(key, array, mode)) if order is OMITTED or order == 1 else None
 
 
-@builtin("XMATCH", XLFN, shortcut=_xmatch_quickly)
+@builtin("XMATCH", XLFN, quick=_xmatch_quickly)
 def xmatch(value: Cells, array: Unread, match_mode: Int = EXACT, search_mode: Int = 1) -> Cells:
     return _positions(_search(value, array, match_mode, search_mode))
 
 
-def _match_quickly(arguments: list[Value]) -> Value | None:
-    direction = arguments[2] if len(arguments) > 2 else 1.0
+def _match_quickly(key: Any, array: Any, direction: Any = 1.0) -> Value | None:
     if (type(direction) is not float and type(direction) is not bool) or direction < 0:
         return None
-    return _position(_one_search(arguments[0], arguments[1], not direction, True))
+    return position_of(_one_search(key, array, SMALLER if direction else EXACT, True))
 
 
-@builtin("MATCH", shortcut=_match_quickly)
+@builtin("MATCH", quick=_match_quickly)
 def match(value: Cells, array: OlderTable, match_type: MatchType = 1.0) -> Cells:
     return _positions(_older_search(value, _line(array, None, NA), match_type))
 
@@ -161,16 +156,29 @@ def _otherwise(if_not_found: Value) -> Value:
     return ExcelError(NA, _NOT_FOUND) if if_not_found is OMITTED else if_not_found
 
 
-def _xlookup_one_key(arguments: list[Any]) -> Value | None:
-    """For one key in each lane, the result is a whole row or column, and stays a reference."""
-    key, searched, results = arguments[:3]
-    otherwise, modes = arguments[3] if len(arguments) > 3 else OMITTED, arguments[4:]
-    if type(results) not in (Array, Ref) or (type(results) is Array and results.scalar):
-        return _xlookup_one_key_slowly(arguments)
-    at = _one_search(key, searched, True, False) if _has_defaults(modes) else None
-    if at is None:
-        return _xlookup_one_key_slowly(arguments)
-    return _picked(results, at, _runs_down(searched, results), otherwise)
+def _xlookup_quickly(
+    key: Any,
+    searched: Any,
+    results: Any,
+    otherwise: Any = OMITTED,
+    mode: Any = OMITTED,
+    order: Any = OMITTED,
+) -> Value | None:
+    if type(results) is not Ref and (type(results) is not Array or results.data.ndim > 2):
+        return None
+    at = _one_search(key, searched, mode) if order is OMITTED or order == 1 else None
+    if at is None or type(otherwise) is Ragged:
+        return None
+    if (
+        at >= 0
+        and type(results) is type(searched) is Array
+        and results.data.shape == searched.data.shape
+    ):
+        return results.cell(at)
+    try:
+        return _picked(results, at, _runs_down(searched, results), otherwise)
+    except Fault:
+        return None
 
 
 def _picked(results: Grid, at: int, down: bool, otherwise: Value) -> Value:
@@ -179,7 +187,8 @@ def _picked(results: Grid, at: int, down: bool, otherwise: Value) -> Value:
     return part_at(results, at + 1, 0) if down else part_at(results, 0, at + 1)
 
 
-def _xlookup_one_key_slowly(arguments: list[Any]) -> Value | None:
+def _xlookup_one_key(arguments: list[Any]) -> Value | None:
+    """For one key in each lane, the result is a whole row or column, and stays a reference."""
     key, *grids, otherwise, mode, order = [*arguments, OMITTED, OMITTED, OMITTED][:6]
     key = dereference(key)
     modes = [usual if m is OMITTED else dereference(m) for m, usual in ((mode, 0.0), (order, 1.0))]
@@ -225,7 +234,7 @@ def _picked_in_lanes(
     return each_group(pick, values, [np.minimum(found, 0)[..., 0, 0] + 2])
 
 
-@builtin("XLOOKUP", XLFN, shortcut=_xlookup_one_key)
+@builtin("XLOOKUP", XLFN, quick=_xlookup_quickly, shortcut=_xlookup_one_key)
 def xlookup(
     value: Cells,
     lookup_array: Unread,
@@ -270,33 +279,45 @@ def _table_lookup(keys: Array, table: Grid, lines: Any, approximate: bool, down:
     return fail_where(found < 0, cells, NA, _NOT_FOUND)
 
 
-def _table_lookup_quickly(arguments: list[Any], down: bool) -> Value | None:
-    key, table, line = arguments[:3]
-    approximate = arguments[3] if len(arguments) > 3 else True
+def _table_lookup_quickly(
+    down: bool, key: Any, table: Any, line: Any, approximate: Any = True
+) -> Value | None:
     if type(table) not in (Array, Ref) or type(line) is not float:
         return None
     if type(approximate) not in (bool, float) or (type(table) is Array and table.data.ndim > 2):
         return None
     if not 1 <= line <= (table.columns if down else table.rows):
         return None
-    at = _one_search(key, _edge(table, down), not approximate, True)
+    at = _one_search(key, _edge(table, down), SMALLER if approximate else EXACT, True)
     if at is None or at < 0:
-        return _position(at)
+        return position_of(at)
     row, column = (at + 1, int(line)) if down else (int(line), at + 1)
     return dereference(part_at(table, row, column))
 
 
-@builtin("VLOOKUP", shortcut=lambda arguments: _table_lookup_quickly(arguments, True))
+@builtin("VLOOKUP", quick=partial(_table_lookup_quickly, True))
 def vlookup(value: Cells, table: OlderTable, column: Nums, approximate: Flag = True) -> Cells:
     return _table_lookup(value, table, column, approximate, True)
 
 
-@builtin("HLOOKUP", shortcut=lambda arguments: _table_lookup_quickly(arguments, False))
+@builtin("HLOOKUP", quick=partial(_table_lookup_quickly, False))
 def hlookup(value: Cells, table: OlderTable, row: Nums, approximate: Flag = True) -> Cells:
     return _table_lookup(value, table, row, approximate, False)
 
 
-@builtin("LOOKUP")
+def _lookup_quickly(key: Any, array: Any, results: Any = OMITTED) -> Value | None:
+    if type(results) is not type(array) or (at := _one_search(key, array, SMALLER, True)) is None:
+        return None
+    if (
+        at < 0
+        or lanes_of(results)
+        or (results.rows, results.columns) != (array.rows, array.columns)
+    ):
+        return None
+    return cell_at(True, results, at + 1.0)
+
+
+@builtin("LOOKUP", quick=_lookup_quickly)
 def lookup(value: Cells, array: Unread, results: Unread | None = None) -> Cells:
     down = array.rows >= array.columns
     if results is None:

@@ -1,10 +1,11 @@
 """Where a reference is, how large it is, and references at a distance from it."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pylambda.functions.arrays.access import Unread
+from pylambda.functions.arrays.access import COLUMNS, ROWS, Unread
 from pylambda.functions.kinds import Batched, Cells, Int, Plain, RawCells, Reference, Texts
 from pylambda.functions.lookup.reference_arrays import references_for
 from pylambda.functions.registry import XLFN, builtin, declared
@@ -53,18 +54,20 @@ def column(reference: Batched = OMITTED) -> Value:
     return Array(np.add.outer(left, np.arange(reference.columns, dtype=float))[..., None, :])  # type: ignore[union-attr]
 
 
-def _size_quickly(grid: Any, of_rows: bool) -> float | None:
-    if type(grid) is Ref or (type(grid) is Array and not grid.scalar):
-        return float(grid.rows if of_rows else grid.columns)
-    return None
+def _size_quickly(axis: int, grid: Any) -> float | None:
+    if type(grid) is Array:
+        return None if grid.scalar else float(grid.data.shape[axis])
+    if type(grid) is Ref:
+        return float(grid.rows if axis == ROWS else grid.columns)
+    return 1.0 if type(grid) is float or type(grid) is str else None
 
 
-@builtin("ROWS", shortcut=lambda arguments: _size_quickly(arguments[0], True))
+@builtin("ROWS", quick=partial(_size_quickly, ROWS))
 def rows(array: Unread) -> int:
     return array.rows
 
 
-@builtin("COLUMNS", shortcut=lambda arguments: _size_quickly(arguments[0], False))
+@builtin("COLUMNS", quick=partial(_size_quickly, COLUMNS))
 def columns(array: Unread) -> int:
     return array.columns
 

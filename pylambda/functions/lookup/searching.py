@@ -3,6 +3,7 @@
 Positions count from 0, and -1 means that the key was not found. Numbers are compared exactly.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from math import prod
 from typing import Any, Final
@@ -29,29 +30,49 @@ _SEARCHES_BEFORE_A_TABLE: Final = 8
 Matcher = Callable[[str], Callable[[str], object]]
 
 
-class _Memory:
-    """What single searches have learned about one plain line."""
+class Finder:
+    """Searches for one key at a time in a plain line, and keeps what it learns of the line."""
 
-    __slots__ = ("positions", "searches")
+    __slots__ = ("_ascending", "_line", "_positions", "_searches")
 
     def __init__(self, line: Array) -> None:
-        self.searches = 0
-        self.positions: dict[object, int] | None = None
+        self._line = line[...]  # which does not lead back here, so that both are freed at once
+        self._searches = 0
+        self._positions: dict[object, int] | None = None
+        self._ascending: Any = None
+
+    def first_equal(self, key: float | str | bool) -> int:
+        if self._positions is None:
+            line = self._line
+            self._searches += 1
+            if self._searches < _SEARCHES_BEFORE_A_TABLE:
+                if line.kind == NUMBER and type(key) is float:
+                    at = int((line.data == key).argmax())
+                    return at if line.data.item(at) == key else -1
+                if line.data.size > _SHORT_LINE:
+                    return find(Array.of_scalar(key), line).item()
+            self._positions = first_of_each(line)
+        return self._positions.get(key if type(key) is float else identity_of(key), -1)
+
+    def nearest(self, key: float, larger: bool, first: bool) -> int | None:
+        """The equal or else the next smaller or larger number, if they all ascend; else None."""
+        if self._ascending is None:
+            numbers = self._line.data.flatten()
+            ascends = self._line.kind == NUMBER and _ascends(numbers)
+            self._ascending = numbers.data if ascends else ()
+        if not (numbers := self._ascending):
+            return None
+        if larger:
+            at = bisect_left(numbers, key)
+            return at if at < len(numbers) else -1
+        at = bisect_right(numbers, key) - 1
+        is_repeated = first and at > 0 and numbers[at - 1] == numbers[at]
+        return bisect_left(numbers, numbers[at]) if is_repeated else at
 
 
-def find_one(key: float | str | bool, line: Array) -> int:
-    """`find` for the first exact match of one key in a plain line."""
-    memory = line.cached(_Memory)
-    if memory.positions is None:
-        memory.searches += 1
-        if memory.searches < _SEARCHES_BEFORE_A_TABLE:
-            if line.kind == NUMBER and type(key) is float:
-                at = int((line.data == key).argmax())
-                return at if line.data.item(at) == key else -1
-            if line.data.size > _SHORT_LINE:
-                return find(Array.of_scalar(key), line).item()
-        memory.positions = first_of_each(line)
-    return memory.positions.get(identity_of(key), -1)
+def finder_of(array: Array) -> Finder | None:
+    """None unless it is a plain line. Use it through `array.cached`."""
+    return Finder(array) if array.data.ndim == 2 and 1 in array.data.shape else None
 
 
 def find(keys: Array, line: Array, mode: int = EXACT, backward: bool = False) -> Indexes:
@@ -188,14 +209,6 @@ def _by_kind_of_key(
         zero = _by_kind_of_key(Array.of_scalar(0.0), line, search)
         found = np.where(keys.where(BLANK), zero, found)
     return found
-
-
-def ascending_numbers(line: Array) -> Plane | None:
-    """The cells of a plain line, if they are numbers in order. Use it through `line.cached`."""
-    if line.kind != NUMBER:
-        return None
-    numbers = line.data.ravel()
-    return numbers if _ascends(numbers) else None
 
 
 def _ascends(cells: Plane) -> bool:

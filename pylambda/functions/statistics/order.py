@@ -102,7 +102,12 @@ def large(array: BatchedRange, k: Nums) -> Cells:
     return _kth(data, k, data.count - k)
 
 
-@builtin("MEDIAN")
+def _median_of_floats(*numbers: float) -> float:
+    ordered = sorted(numbers)
+    return ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
+
+
+@builtin("MEDIAN", floats=_median_of_floats)
 def median(*numbers: BatchedRange) -> Cells:
     data = _sorted(numbers)
     middle = data.at((data.count - 1) // 2) / 2 + data.at(data.count // 2) / 2
