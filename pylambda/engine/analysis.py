@@ -1,6 +1,8 @@
 """What can be known about steps before they run."""
 
 from enum import IntEnum
+from functools import cache
+from math import inf
 from typing import TypeAlias
 
 from pylambda.engine.closures import Apply, Code, MakeClosure
@@ -18,6 +20,7 @@ from pylambda.engine.steps import (
     Step,
 )
 from pylambda.functions.kinds import Mode, Sees
+from pylambda.functions.registry import Builtin
 
 _MOST_CHEAP_STEPS = 24
 
@@ -41,11 +44,30 @@ def is_cheap(step: Step) -> bool:
 
 def is_repeatable(step: Step) -> bool:
     """Whether it surely gives the same value each time that it runs on the same slots."""
-    return not any(
-        type(each) in (Apply, NameUse, MakeClosure)
-        or (isinstance(each, BuiltinCall) and (each.builtin.volatile or each.builtin.loops))
-        for each in step.walk()
-    )
+    return all([_is_repeatable_itself(each) for each in step.walk()])
+
+
+def _is_repeatable_itself(step: Step) -> bool:
+    if type(step) is NameUse and not step.named.is_lambda:
+        code = step.named.closure.code
+        if is_repeatable not in code.derived:
+            code.derived[is_repeatable] = False  # should the name lead back to itself
+            code.derived[is_repeatable] = is_repeatable(code.body)
+        return bool(code.derived[is_repeatable])
+    if isinstance(step, BuiltinCall):
+        return not (step.builtin.volatile or step.builtin.loops)
+    return type(step) not in (Apply, NameUse, MakeClosure)
+
+
+def size_with_callees(code: Code) -> float:
+    """Its steps and those of each named LAMBDA where that is used; infinite if any recurses."""
+    if size_with_callees not in code.derived:
+        code.derived[size_with_callees] = inf
+        callees = map(known_lambda, code.body.walk())
+        sizes = [size_with_callees(callee.code) if callee else 1 for callee in callees]
+        code.derived[size_with_callees] = sum(sizes)
+    size: float = code.derived[size_with_callees]
+    return size
 
 
 def recurses(step: Step) -> bool:
@@ -126,6 +148,20 @@ def _note_demands(step: Step, wanted: Demand, found: Demands, callees: _Callees)
     return found
 
 
+def demands_on_arguments(call: BuiltinCall) -> list[Demand]:
+    return _demands_of_builtin(call.builtin, len(call.children))
+
+
+@cache
+def _demands_of_builtin(builtin: Builtin, count: int) -> list[Demand]:
+    if not builtin.accepts(count):
+        return [Demand.ADDRESS] * count
+    kinds = [builtin.parameter(position).kind for position in range(count)]
+    # Where a whole array is taken, a cell that holds an error may differ from the bare error.
+    whole = [kind.mode in (Mode.WHOLE, Mode.STACK) and not kind.keeps_errors for kind in kinds]
+    return [max(_DEMANDS[kind.sees], Demand(differs)) for kind, differs in zip(kinds, whole)]
+
+
 def _demands_on_children(step: Step, wanted: Demand, callees: _Callees) -> list[Demand]:
     count = len(step.children)
     if type(step) is Operation or type(step) is CellReference:
@@ -134,11 +170,8 @@ def _demands_on_children(step: Step, wanted: Demand, callees: _Callees) -> list[
         return [Demand.VALUE] + [wanted] * (count - 1)
     if type(step) is Hoisted:
         return [wanted]
-    if type(step) is BuiltinCall and step.builtin.accepts(count):
-        kinds = [step.builtin.parameter(position).kind for position in range(count)]
-        lifted = (Mode.EACH, Mode.VECTOR)
-        # Where a whole array is taken, a cell that holds an error differs from the bare error.
-        return [max(_DEMANDS[k.sees], Demand(k.mode not in lifted)) for k in kinds]
+    if type(step) is BuiltinCall:
+        return demands_on_arguments(step)
     if type(step) is Apply and (closure := known_lambda(step.children[0])):
         found = callees.setdefault((closure.code, wanted), {})
         slots = range(FIRST_PARAMETER, FIRST_PARAMETER + count - 1)

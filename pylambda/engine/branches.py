@@ -9,7 +9,7 @@ from pylambda.engine.analysis import is_cheap, recurses
 from pylambda.engine.closures import Apply
 from pylambda.engine.names import known_lambda
 from pylambda.engine.steps import CLOSURE, DEPTH, Choice, Frame, Local, Step
-from pylambda.functions.logic import OWN, SELECTORS, merge
+from pylambda.functions.logic import OWN, merge
 from pylambda.functions.registry import Builtin
 from pylambda.syntax.nodes import Span
 from pylambda.values.arrays import Array, Plane, Shape
@@ -38,7 +38,8 @@ class Branch(Choice):
 
     def __init__(self, builtin: Builtin, children: Sequence[Step], span: Span) -> None:
         super().__init__(builtin, children, span)
-        self.selector = SELECTORS[builtin.name]
+        assert builtin.selector is not None
+        self.selector = builtin.selector
         self._traits: dict[tuple[Any, Step], Any] = {}
 
     def run(self, frame: Frame) -> Value:

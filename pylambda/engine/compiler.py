@@ -1,18 +1,20 @@
 """Compiling hot LAMBDAs, and the loops of folds, to Python functions."""
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from pylambda.engine import python_tree as py
-from pylambda.engine.analysis import is_cheap
+from pylambda.engine.analysis import Demand, is_cheap
+from pylambda.engine.betting import LOSSES, Bettor, Form
 from pylambda.engine.closures import CHECKED_DEPTHS, Closure, Code, check_call
+from pylambda.engine.forms import Cells, Layout, Listing, NotUnrollable
+from pylambda.engine.listings import as_listing, items_of
 from pylambda.engine.running import check_limits
-from pylambda.engine.steps import (
-    FIRST_PARAMETER,
-    Step,
-)
-from pylambda.engine.writer import DEPTH_NAME, Writer, variable
+from pylambda.engine.steps import FIRST_PARAMETER, Step
+from pylambda.engine.unrolling import Unroller
+from pylambda.engine.writer import CLOSURE_NAME, DEPTH_NAME, Writer
 from pylambda.values.batches import Value
 from pylambda.values.limits import MAX_DEPTH
 
@@ -26,55 +28,121 @@ def compile_entry(code: Code) -> Callable[[Closure, Sequence[Value], int], Value
         py.compare(py.binary(DEPTH_NAME, ast.BitAnd, bits), ast.Eq, bits),
         py.name("timed"),
     ])  # fmt: skip
-    check = py.call(writer.constant(check_call), arguments, DEPTH_NAME)
     slots = range(FIRST_PARAMETER, FIRST_PARAMETER + len(code.parameters))
     writer.block += [
-        py.when(needs_check, [py.perform(check)]),
-        py.assign([variable(slot) for slot in slots], arguments),
+        py.when(needs_check, [py.perform(writer.invoke(check_call, arguments, DEPTH_NAME))]),
+        py.assign([writer.receive(slot) for slot in slots], arguments),
     ]
-    writer.take_captured(code.body)
+    captured = py.attribute(CLOSURE_NAME, "captured")
+    for slot in code.body.free:
+        if slot < 0:
+            writer.locals[slot] = writer.set(py.item(captured, py.literal(slot)))
     result = writer.write(code.body)
     return py.function(
         ["closure", "arguments", "depth"], [*writer.block, py.give(result)], writer.table
     )
 
 
-def compile_loop(
-    bindings: Sequence[tuple[int, Step]],
-    states: Mapping[int, Step],
-    slots: Sequence[int],
-    floats: frozenset[int],
-    notes: bool = False,
-) -> Callable[..., Any]:
-    """`loop(closure, states, rows, trail, depth)`, which gives the states after all `rows`.
+def as_rows(columns: Sequence[Iterable[Any]]) -> Iterable[Any]:
+    """As the compiled loops take them."""
+    return columns[0] if len(columns) == 1 else zip(*columns)
 
-    A row holds the values for `slots`, or is the value if there is one slot. For each, `bindings`
-    run, and then the step for each slot of `states` gives its next value. With `notes`, that goes
-    into the list `trail`. The slots in `floats` hold floats; with the states among them, the loop
-    bets that floats give floats, and gives None if it loses.
-    """
-    writer = Writer(floats, bets := not floats.isdisjoint(states))
-    names = [variable(slot) for slot in states]
-    writer.block.append(py.assign(names, py.name("states")))
-    for step in states.values():
-        writer.take_captured(step)
-    before, writer.block = writer.block, []
-    check = py.call(writer.constant(check_limits), DEPTH_NAME)
+
+def _watch_time(writer: Writer) -> None:
+    check = writer.invoke(check_limits, DEPTH_NAME)
     writer.block.append(py.when(py.name("timed"), [py.perform(check)]))
-    for slot, step in bindings:
-        writer.bind(slot, step)
-    results = [writer.write(step) for step in states.values()]
-    if bets:
-        doubtful = [r for r in results if not (isinstance(r, ast.Name) and r.id in writer.floats)]
-        writer.block += map(writer.insist_on_float, doubtful)
-    writer.block.append(py.assign(names, py.tupled(results)))
-    if notes:
-        note = py.attribute(py.name("trail"), "append")
-        writer.block.append(py.perform(py.call(note, py.name(names[0]))))
-    row = [variable(slot) for slot in slots]
-    loop = py.for_each(row[0] if len(row) == 1 else row, py.name("rows"), writer.block)
-    body = [*before, loop, py.give(py.listed([py.name(name) for name in names]))]
-    return py.function(["closure", "states", "rows", "trail", "depth"], body, writer.table)
+
+
+class Turn(NamedTuple):
+    """What a loop does again and again, and how it holds the value of each slot."""
+
+    step: Step  # gives the next value of `slot`
+    slot: int
+    demand: Demand  # on that value
+    state: Layout
+    fixed: tuple[tuple[int, Layout], ...]
+    varying: tuple[tuple[int, Layout], ...]
+    notes: bool
+
+
+def compile_loop(turn: Turn, writer: Writer, samples: Sequence[Value]) -> Callable[..., Any]:
+    """`loop(closure, state, fixed, rows, trail, depth)`, which takes a turn for each of `rows`.
+
+    It gives the last state, and whether it reached the end, which a `Bettor`'s may not. With
+    `notes`, each state goes into the list `trail`. All values are as their `Layout` has them, and a
+    fixed array that is taken apart is followed by itself. `samples` are what `fixed` is now.
+    """
+    states = _receive(writer, turn.slot, turn.state)
+    fixed = [n for slot, layout in turn.fixed for n in _receive(writer, slot, layout, True)]
+    row = [name for slot, layout in turn.varying for name in _receive(writer, slot, layout)]
+    _watch_time(writer)
+    if isinstance(writer, Unroller):
+        writer.samples = {
+            py.name(name): sample
+            for name, sample in zip(fixed, samples)
+            if type(sample) in (float, bool) and writer.types[name] is type(sample)
+        }
+    if isinstance(writer, Bettor):
+        writer.finish(turn.step, turn.demand, partial(_deliver, writer, turn.state, states))
+    else:
+        writer.block.append(py.assign(states[0], writer.write(turn.step, turn.demand)))
+    if turn.notes:
+        writer.block.append(py.perform(py.method(py.name("trail"), "append", py.name(states[0]))))
+
+    def give(finished: bool) -> ast.stmt:
+        return py.give(py.tupled([py.listed([*map(py.name, states)]), py.literal(finished)]))
+
+    loop = py.for_each(row or ["unused"], py.name("rows"), writer.block, [give(True)])
+    if isinstance(writer, Bettor):
+        loop = py.attempt(loop, writer.constant(LOSSES), None, py.nothing())
+    body = [py.assign(states, py.name("state")), py.assign(fixed, py.name("fixed")), loop]
+    parameters = ["closure", "state", "fixed", "rows", "trail", "depth"]
+    return py.function(parameters, [*body, give(False)], writer.table)
+
+
+def _receive(writer: Writer, slot: int, layout: Layout, with_whole: bool = False) -> list[str]:
+    names = [writer.new_name(list if layout.axis else each) for each in layout.types]
+    whole = [writer.new_name()] if with_whole and layout.shape else []
+    writer.locals[slot] = layout.form(names, *map(py.name, whole))
+    return names + whole
+
+
+def _deliver(writer: Bettor, layout: Layout, states: list[str], form: Form) -> None:
+    """Make `form` the state. No bet may be lost after that."""
+    if layout.axis:
+        assert isinstance(writer, Unroller)
+        return _deliver_listing(writer, layout, states[0], form)
+    if layout.shape:
+        assert isinstance(writer, Unroller)
+        if (
+            type(form) not in (Cells, Listing)
+            or (cells := writer.cells(form)).plane.shape != layout.shape
+        ):
+            raise NotUnrollable
+        values = cells.along()
+    elif type(form) in (Cells, Listing):
+        return writer.block.append(py.leave_loop())
+    else:
+        values = [form]
+    values = [v if t is None else writer.insist(v, t) for v, t in zip(values, layout.types)]
+    changes = {name: value for name, value in zip(states, values) if value is not py.name(name)}
+    writer.check(values)
+    if changes:
+        writer.block.append(py.assign([*changes], py.tupled([*changes.values()])))
+
+
+def _deliver_listing(writer: Unroller, layout: Layout, state: str, form: Form) -> None:
+    listing = as_listing(writer, form, layout.axis) if type(form) in (Cells, Listing) else None
+    if listing is None or listing.breadth != layout.breadth:
+        raise NotUnrollable
+    if layout.types[0] not in (None, listing.kind):
+        raise NotUnrollable
+    if listing.items is not py.name(state):
+        writer.block.append(py.assign(state, items_of(writer, listing)))
+    elif listing.appended:
+        writer.check(listing.appended)
+        extend = py.method(listing.items, "extend", py.tupled(listing.appended))
+        writer.block.append(py.perform(extend))
 
 
 class Stage(NamedTuple):
@@ -90,22 +158,19 @@ class Stage(NamedTuple):
 def compile_stages(stages: Sequence[Stage], width: int) -> Callable[..., Any]:
     """`loop(rows, depth)`, which runs all the stages in turn on each row of `width` values."""
     writer = Writer()
-    check = py.call(writer.constant(check_limits), DEPTH_NAME)
-    writer.block.append(py.when(py.name("timed"), [py.perform(check)]))
-    for number, stage in enumerate(stages):
-        body, result = stage.closure.code.body, f"result{number}"
+    _watch_time(writer)
+    row = [writer.new_name() for _ in range(width)]
+    results: list[ast.expr] = []
+    for stage in stages:
+        body = stage.closure.code.body
         if not is_cheap(body):
-            writer.block.append(py.perform(py.call(writer.constant(stage.prepare))))
+            writer.block.append(py.perform(writer.invoke(stage.prepare)))
         writer.block.append(py.assign("closure", writer.constant(stage.closure)))
         for slot, source in enumerate(stage.sources, FIRST_PARAMETER):
-            if slot in body.free:
-                value = py.name(f"input{source}" if source >= 0 else f"result{~source}")
-                writer.block.append(py.assign(variable(slot), value))
-        value = writer.write(body)
-        settled = py.either(
-            py.has_type(value, "float"), value, py.call(writer.constant(stage.settle), value)
-        )
-        record = py.call(writer.constant(stage.record), py.named(result, settled))
-        writer.block.append(py.perform(record))
-    loop = py.for_each([f"input{place}" for place in range(width)], py.name("rows"), writer.block)
+            writer.locals[slot] = py.name(row[source]) if source >= 0 else results[~source]
+        value = writer.write(body, Demand.VALUE)
+        settled = py.either(py.has_type(value, float), value, writer.invoke(stage.settle, value))
+        results.append(writer.set(settled))
+        writer.block.append(py.perform(writer.invoke(stage.record, results[-1])))
+    loop = py.for_each(row, py.name("rows"), writer.block)
     return py.function(["rows", "depth"], [loop], writer.table)

@@ -1,16 +1,13 @@
 """Splitting the LAMBDA of a REDUCE or SCAN into what depends on the state and what does not."""
 
-from collections.abc import Callable
 from functools import cached_property
 from itertools import count
 from typing import Any, Final, NamedTuple
 
-import numpy as np
-
 from pylambda.engine.analysis import Demand, Demands, demands, is_repeatable
 from pylambda.engine.branches import Branch
 from pylambda.engine.closures import Code, MakeClosure
-from pylambda.engine.compiler import compile_loop
+from pylambda.engine.rewrites import inlined
 from pylambda.engine.steps import (
     FIRST_PARAMETER,
     BuiltinCall,
@@ -22,8 +19,6 @@ from pylambda.engine.steps import (
     Operation,
     Step,
 )
-from pylambda.engine.unrolling import NotUnrollable, Unroller, inlined
-from pylambda.values.arrays import Shape
 from pylambda.values.batches import Trail
 
 STATE: Final = FIRST_PARAMETER
@@ -37,14 +32,13 @@ class FoldPlan:
 
     def __init__(self, code: Code, split: bool, scan: bool) -> None:
         self.scan = scan
-        self.bets = True
         self.ahead: list[tuple[int, Step]] = []
         self._stateful = {STATE}
         self._new_slots = count(ELEMENT + 1 + len(code.locals))
-        self.rest = self._split(code.body, False) if split else code.body
+        body = inlined(code.body, self._new_slots)
+        self.rest = self._split(body, False) if split else body
         self.inputs = sorted(self.rest.free - {STATE})
-        self.slots = [slot for slot in self.inputs if slot > STATE] or [ELEMENT]  # not captured
-        self._loops: dict[object, Callable[..., Any] | None] = {}
+        self.loops: dict[object, Any] = {}  # as they are compiled
 
     def _can_go_ahead(self, step: Step, in_branch: bool) -> bool:
         if type(step) is MakeClosure or not step.free.isdisjoint(self._stateful):
@@ -103,38 +97,6 @@ class FoldPlan:
             state, other = other, state
         is_known = type(other) in (Local, Constant) and STATE not in other.free
         return (how, other) if type(state) is Local and STATE in state.free and is_known else None
-
-    def loop(self, floats: frozenset[int]) -> Callable[..., Any]:
-        """The rest as a loop (see `compile_loop`) over `slots`, of which `floats` hold numbers."""
-        loop = self._loops.get(floats) or compile_loop(
-            [], {STATE: self.rest}, self.slots, floats, notes=self.scan
-        )
-        self._loops[floats] = loop
-        return loop
-
-    def unrolled_loop(self, state: Shape, inputs: tuple[Any, ...]) -> Callable[..., Any] | None:
-        """A loop over a counter and the cells of `inputs`. Its states are the state's cells."""
-        if (state, inputs) not in self._loops:
-            try:
-                self._loops[state, inputs] = self._unroll(state, dict(zip(self.inputs, inputs)))
-            except NotUnrollable:
-                self._loops[state, inputs] = None
-        return self._loops[state, inputs]
-
-    def _unroll(self, state: Shape, shapes: dict[int, Any]) -> Callable[..., Any]:
-        logicals = {slot for slot, shape in shapes.items() if shape == "logical"}
-        shapes = {STATE: state, **shapes, **dict.fromkeys(logicals, ())}
-        unroller = Unroller(shapes, logicals, self._new_slots)
-        cells = unroller.unroll(self.rest)
-        if isinstance(cells, Step) or cells.shape != state:
-            raise NotUnrollable
-        states = dict(zip(unroller.inputs[STATE], np.ravel(cells)))
-        slots = [cell for slot in self.inputs for cell in unroller.inputs[slot]]
-        counter = next(self._new_slots)
-        bindings, results = inlined(unroller.bindings, list(states.values()))
-        return compile_loop(
-            bindings, dict(zip(states, results)), [counter, *slots], unroller.floats
-        )
 
 
 class Stretch(NamedTuple):

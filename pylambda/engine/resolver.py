@@ -21,7 +21,7 @@ from pylambda.engine.steps import (
 )
 from pylambda.engine.tables import TableUse
 from pylambda.engine.watching import WatchedBody, WatchedCall, WatchedLet
-from pylambda.functions.logic import SELECTORS, no_match
+from pylambda.functions.logic import no_match
 from pylambda.functions.operators import values_of
 from pylambda.functions.registry import Builtin, declared, find
 from pylambda.syntax import nodes
@@ -236,7 +236,7 @@ class Resolver:
     def _builtin_call(self, builtin: Builtin, arguments: list[Step], span: nodes.Span) -> Step:
         name = builtin.name
         if builtin.accepts(len(arguments)):
-            if name in SELECTORS:
+            if builtin.selector:
                 if name == "IF" and len(arguments) == 2:
                     arguments.append(Constant(False))
                 return _branch(name, arguments, span)
@@ -248,7 +248,7 @@ class Resolver:
                 return self._row()
             if not self.scope.plain and (fused := rewrites.fuse(builtin, arguments, span)):
                 return fused
-        if builtin.loops or MakeClosure in map(type, arguments) or name in ("GROUPBY", "PIVOTBY"):
+        if builtin.loops or builtin.calls_back or MakeClosure in map(type, arguments):
             return CallingBuiltinCall(builtin, arguments, span)
         return BuiltinCall(builtin, arguments, span)
 

@@ -1,180 +1,244 @@
-"""Turning a fold whose state is a tiny array into one over that many numbers.
+"""Writing steps on tiny arrays as steps on their cells.
 
-NumPy spends a microsecond on a call however small the array, and compiled floats far less.
+NumPy spends up to a microsecond on a call however small the array, and compiled floats far less.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
-from typing import Any, Final, TypeAlias
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any, Final
 
 import numpy as np
 
+from pylambda.engine import python_tree as py
+from pylambda.engine.analysis import Demand
+from pylambda.engine.betting import SCALARS, Bettor, Form
 from pylambda.engine.branches import Branch
-from pylambda.engine.steps import BuiltinCall, Constant, Let, Local, Operation, Step
-from pylambda.values.arrays import Array, Plane, Shape
+from pylambda.engine.forms import MOST_CELLS, Cells, Listing, NotUnrollable
+from pylambda.engine.listings import RULES, as_cells, items_of
+from pylambda.engine.rewrites import Fused
+from pylambda.engine.steps import BuiltinCall, Constant, Operation, Step
+from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
 from pylambda.values.scalars import NUMBER
 
-MOST_CELLS: Final = 24
-
-# One step for a scalar, or an object plane of them for an array. All are locals or constants.
-Cells: TypeAlias = Any
-
 # These only move cells about, so running one on the cells' positions shows what it does.
-_MOVERS: Final = frozenset({"INDEX", "TAKE", "DROP", "CHOOSECOLS", "CHOOSEROWS", "TRANSPOSE"})
+_MOVERS: Final = frozenset({
+    "INDEX", "TAKE", "DROP", "CHOOSECOLS", "CHOOSEROWS", "TRANSPOSE", "TOCOL", "TOROW", "WRAPCOLS",
+    "WRAPROWS",
+})  # fmt: skip
 _STACKS: Final = frozenset({"HSTACK", "VSTACK"})
-_AGGREGATES: Final = frozenset({"SUM", "MIN", "MAX"})
-_ARITHMETIC: Final = frozenset({"+", "-", "*", "/", "^", "final +", "final -"})
+_MOST_NAMES: Final = 700  # beyond which compiling costs more than it is likely to save
 
 
-class NotUnrollable(Exception):
-    pass
+class Unroller(Bettor):
+    """Raises `NotUnrollable` where the arrays are better left whole."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.samples: dict[ast.expr, Value] = {}  # what the inputs that never change hold now
 
-class Unroller:
-    """Collects `bindings` that compute, cell by cell, what a step on tiny arrays would.
+    def type_of(self, value: Form) -> type | None:
+        return Array if type(value) in (Cells, Listing) else super().type_of(value)
 
-    Each slot in `shapes` holds a scalar, for the shape (), or an array. Its cells, which are
-    numbers unless it is among `logicals`, get slots of their own, listed in `inputs`.
-    """
+    def setting(self, form: Form) -> Any:
+        """The value of an argument that decides a shape; `NotImplemented` if it may vary."""
+        value = form.whole if type(form) is Cells else form
+        if type(value) is ast.Constant:
+            return value.value
+        if type(value) is ast.Name and value.id in self.table:
+            return self.table[value.id]
+        if type(value) is ast.Name and value in self.samples:
+            sample = self.samples[value]
+            self.lose_if(py.compare(value, ast.NotEq, self.constant(sample)))
+            return sample
+        return NotImplemented
 
-    def __init__(
-        self, shapes: Mapping[int, Shape], logicals: set[int], new_slots: Iterator[int]
-    ) -> None:
-        self.bindings: list[tuple[int, Step]] = []
-        self._new_slots = new_slots
-        self._known: dict[int, Cells] = {}
-        self.inputs: dict[int, list[int]] = {}
-        for slot, shape in shapes.items():
-            self.inputs[slot] = [next(new_slots) for _ in range(int(np.prod(shape)))]
-            cells = [Local(each) for each in self.inputs[slot]]
-            self._known[slot] = np.array(cells, object).reshape(shape) if shape else cells[0]
-        self.floats = frozenset(c for s in shapes if s not in logicals for c in self.inputs[s])
-        self._numeric = set(self.floats)  # the slots that hold nothing but a number or an error
-
-    def unroll(self, step: Step) -> Cells:
-        if type(step) is Local:
-            return self._known[step.slot]
-        if type(step) is Constant:
-            return _constant(step)
-        if type(step) is Let:
-            for slot, child in zip(step.slots, step.children):
-                self._known[slot] = self.unroll(child)
-            return self.unroll(step.children[-1])
-        if type(step) not in (Operation, Branch, BuiltinCall):
+    def whole(self, form: Form) -> ast.expr:
+        if type(form) is Listing:
             raise NotUnrollable
-        children = [self.unroll(child) for child in step.children]
-        if type(step) is BuiltinCall:
-            return self._call(step, children)
-        if type(step) is Branch and isinstance(children[0], Step):
-            # One option is taken whole, which is the same cell by cell only if their shapes agree.
-            outcomes = children[1:] if step.builtin.name in ("IF", "CHOOSE") else children
-            if len({np.shape(outcome) for outcome in outcomes}) > 1:
-                raise NotUnrollable
-        return self._cell_by_cell(step, children)
+        if type(form) is not Cells:
+            return super().whole(form)
+        if form.whole is not None:
+            return form.whole
+        self.check(cells := form.along())
+        shape = self.constant(form.plane.shape)
+        return self.set(self.invoke(Array.of_cells, py.listed(cells), shape), Array)
 
-    def _call(self, step: BuiltinCall, children: list[Cells]) -> Cells:
-        builtin = step.builtin
-        if builtin.volatile or not builtin.accepts(len(children)):
+    def cells(self, form: Form) -> Cells:
+        """Any form as cells, a scalar being 1x1."""
+        if type(form) is Cells:
+            return form
+        return (
+            as_cells(self, form) if type(form) is Listing else Cells.of([self.cell(form)], (1, 1))
+        )
+
+    def cell(self, value: ast.expr) -> ast.expr:
+        """Bet that it is a number, text or logical, or a reference to one."""
+        known = self.type_of(value)
+        if known is None:
+            value = self.read(value)
+            self.lose_if(
+                py.compare(py.call(py.name("type"), value), ast.NotIn, self.constant(SCALARS))
+            )
+        elif known not in SCALARS:
             raise NotUnrollable
-        if builtin.name in _STACKS:
-            return _moved(step, children, [])
-        if builtin.name in _MOVERS:
-            return _moved(step, children[:1], children[1:])
-        if builtin.name == "MMULT":
-            return self._product(step, np.atleast_2d(children[0]), np.atleast_2d(children[1]))
-        if builtin.name in _AGGREGATES:
-            cells = [cell for child in children for cell in np.ravel(child)]
-            if all(map(self._is_numeric, cells)):
-                return self._bind(step.with_children(cells), numeric=True)
-        elif builtin.is_elementwise(len(children)):
-            return self._cell_by_cell(step, children)
-        raise NotUnrollable
+        return value
 
-    def _product(self, step: Step, left: Plane, right: Plane) -> Cells:
-        if left.shape[1] != len(right) or not all(map(self._is_numeric, [*left.flat, *right.flat])):
+    def number(self, value: Form) -> ast.expr:
+        if self.type_of(value) not in (float, None):
             raise NotUnrollable
-        times, plus = [Operation(sign, step, step, step.span) for sign in "*+"]
-        terms = [self._cell_by_cell(times, [left[:, [k]], right[[k]]]) for k in range(len(right))]
-        return reduce(lambda total, term: self._cell_by_cell(plus, [total, term]), terms)
+        return self.insist(value, float)
 
-    def _cell_by_cell(self, step: Step, children: Sequence[Cells]) -> Cells:
-        def one(*cells: Step) -> Step:
-            numeric = type(step) is Operation and step.sign in _ARITHMETIC
-            numeric |= type(step) is Branch and all(map(self._is_numeric, cells[1:])) and (
-                step.builtin.name in ("IF", "CHOOSE") or self._is_numeric(cells[0])
-            )  # fmt: skip
-            return self._bind(step.with_children(cells), numeric)
+    def form(self, step: Step, demand: Demand = Demand.ADDRESS) -> Form:
+        if len(self.types) > _MOST_NAMES:
+            raise NotUnrollable
+        if type(step) is Constant and type(array := step.value) is Array:
+            if array.data.size <= MOST_CELLS:
+                cells = [self.constant(cell) for cell in array.cells()]
+                return Cells.of(cells, array.shape, self.constant(array))
+        return super().form(step.apart() if type(step) is Fused else step, demand)
 
+    def _cell_by_cell(self, work: Callable[..., ast.expr], forms: Sequence[Form]) -> Cells:
+        planes = [self.cells(form).plane for form in forms]
         try:
-            result: Cells = np.frompyfunc(one, len(children), 1)(*children)
+            size = np.broadcast(*planes).size
         except ValueError:  # the arrays differ in size
             raise NotUnrollable from None
-        return _limited(result)
-
-    def _bind(self, step: Step, numeric: bool) -> Step:
-        slot = next(self._new_slots)
-        self.bindings.append((slot, step))
-        if numeric:
-            self._numeric.add(slot)
-        return Local(slot)
-
-    def _is_numeric(self, cell: Step) -> bool:
-        if type(cell) is Constant:
-            return type(cell.value) is float
-        return cell.free <= self._numeric
-
-
-def inlined(
-    bindings: Sequence[tuple[int, Step]], results: Sequence[Step]
-) -> tuple[list[tuple[int, Step]], list[Step]]:
-    """The same, with each binding that is used just once written out where it is used."""
-    readers = [*[cell for _, step in bindings for cell in step.children], *results]
-    uses = Counter(slot for reader in readers for slot in reader.free)
-    once: dict[int, Step] = {}
-
-    def written_out(cell: Step) -> Step:
-        return once.get(cell.slot, cell) if type(cell) is Local else cell
-
-    kept = []
-    for slot, step in bindings:
-        whole = step.with_children([written_out(cell) for cell in step.children])
-        # A sum that snaps to 0 is compiled only at the top of an expression.
-        if uses[slot] == 1 and not (type(step) is Operation and step.sign.startswith("final")):
-            once[slot] = whole
-        elif uses[slot]:
-            kept.append((slot, whole))
-    return kept, [written_out(result) for result in results]
-
-
-def _limited(cells: Cells) -> Cells:
-    if not isinstance(cells, Step) and cells.size > MOST_CELLS:
-        raise NotUnrollable
-    return cells
-
-
-def _constant(step: Constant) -> Cells:
-    if type(step.value) is not Array:
-        return step
-    cells = [Constant(cell) for cell in step.value.cells()]
-    return _limited(np.array(cells, object).reshape(step.value.shape))
-
-
-def _moved(step: BuiltinCall, sources: Sequence[Any], settings: Sequence[Cells]) -> Cells:
-    cells: list[Step] = []
-    arguments: list[Value] = []
-    for source in sources:
-        positions = np.arange(np.size(source), dtype=float) + len(cells)
-        arguments.append(Array(positions.reshape(np.shape(source) or (1, 1))))
-        cells.extend(np.ravel(source))
-    for setting in settings:
-        if type(setting) is not Constant:
+        if size > MOST_CELLS:
             raise NotUnrollable
-        arguments.append(setting.value)
-    result = step.builtin.call(arguments)
-    if type(result) is float:
-        return cells[int(result)]
-    if type(result) is not Array or result.kind != NUMBER:
-        raise NotUnrollable
-    return _limited(np.array(cells, object)[result.data.astype(np.intp)])
+        return Cells(np.frompyfunc(work, len(planes), 1)(*planes))
+
+    def operate(self, step: Operation, left: Form, right: Form) -> Form:
+        if not _has_array([left, right]):
+            return super().operate(step, left, right)
+        return self._cell_by_cell(partial(super().operate, step), [left, right])
+
+    def truth(self, step: Branch, first: Form) -> ast.expr | None:
+        if step.builtin.name == "IF" and self.type_of(first) is None:
+            if _has_array([self.locals.get(slot) for slot in step.free]):
+                first = self.insist(first, bool)
+        return super().truth(step, first)
+
+    def choose(self, step: Branch, first: Form, demand: Demand) -> Form:
+        if not _has_array([first]):
+            return super().choose(step, first, demand)
+        picks: dict[str, Callable[..., ast.expr]] = {"IF": self._if, "CHOOSE": self._choose}
+        pick = picks.get(step.builtin.name, self._unless_error)
+        options = [self.form(option, Demand.VALUE) for option in step.children[1:]]
+        return self._cell_by_cell(pick, [first, *options])
+
+    def _if(self, truth: ast.expr, if_true: ast.expr, if_false: ast.expr) -> ast.expr:
+        if self.type_of(truth) is not float:
+            truth = self.insist(truth, bool)
+        self.check([truth])
+        blocks: list[list[ast.stmt]] = [[], []]
+        merged: ast.expr = super().merged([self.cell(if_true), self.cell(if_false)], blocks)
+        self.block.append(py.when(truth, *blocks))
+        return merged
+
+    def _choose(self, index: ast.expr, *options: ast.expr) -> ast.expr:
+        number = self.setting(index)
+        if type(number) is not float or not 1 <= number <= len(options):
+            raise NotUnrollable
+        return self.cell(options[int(number) - 1])
+
+    def _unless_error(self, value: ast.expr, otherwise: ast.expr) -> ast.expr:
+        return self.whole(self.cell(value))
+
+    def merged(self, forms: Sequence[Form], blocks: Sequence[list[ast.stmt]]) -> Form:
+        if not _has_array(forms):
+            return super().merged(forms, blocks)
+        if {type(form) for form in forms} != {Cells} or len({f.plane.shape for f in forms}) > 1:
+            raise NotUnrollable
+        merge = super().merged
+        return self._cell_by_cell(lambda *cells: merge(cells, blocks), forms)
+
+    def call(self, step: BuiltinCall, forms: list[Form], demand: Demand) -> Form:
+        builtin, name = step.builtin, step.builtin.name
+        if name not in _STACKS and not _has_array(forms):
+            return super().call(step, forms, demand)
+        if builtin.is_elementwise(len(forms)):
+            call = super().call
+            return self._cell_by_cell(lambda *cells: call(step, [*cells], Demand.VALUE), forms)
+        # A listing may be shorter than it should be, which its own rules allow for.
+        moves = [self._moved, self._by_rule][:: -1 if Listing in map(type, forms) else 1]
+        for way in (*moves, self._aggregated, self._multiplied):
+            if (result := way(step, forms)) is not None:
+                return result
+        if builtin.signature.gives_whole and any([_is_taken_apart(form) for form in forms]):
+            raise NotUnrollable
+        return super().call(step, forms, demand)
+
+    def _moved(self, step: BuiltinCall, forms: list[Form]) -> Form:
+        name = step.builtin.name
+        count = len(forms) if name in _STACKS else int(name in _MOVERS and _has_array(forms[:1]))
+        if not count or any([type(f) is Listing and f.length is None for f in forms[:count]]):
+            return None
+        settings = [self.setting(form) for form in forms[count:]]
+        if NotImplemented in settings or (name in ("TOCOL", "TOROW") and settings):
+            return None
+        cells: list[ast.expr] = []
+        positions: list[Value] = []
+        for source in map(self.cells, forms[:count]):
+            numbers = np.arange(source.plane.size, dtype=float) + len(cells)
+            positions.append(Array(numbers.reshape(source.plane.shape)))
+            cells += source.along()
+        if name.startswith("WRAP") and len(settings) > 1:  # the padding would pass for a position
+            return None
+        result = step.builtin.call([*positions, *settings])
+        if type(result) is float:
+            return cells[int(result)]
+        if type(result) is not Array or result.kind != NUMBER or result.data.size > MOST_CELLS:
+            return None
+        return Cells.of([cells[int(position)] for position in result.cells()], result.shape)
+
+    def _by_rule(self, step: BuiltinCall, forms: list[Form]) -> Form:
+        rule = RULES.get(step.builtin.name)
+        return rule and rule(self, step, *forms)
+
+    def _aggregated(self, step: BuiltinCall, forms: list[Form]) -> Form:
+        """SUM and its kin take an array of numbers as they would take the numbers."""
+        builtin = step.builtin
+        if not builtin.takes_cells:
+            return None
+        assert builtin.floats is not None
+        values: list[Form] = []
+        for form in forms:
+            values += form.along() if type(form) is Cells else [form]
+        if builtin.name in ("AND", "OR") and {*map(self.type_of, values)} == {bool}:
+            return self.builtin_call(step, values, Demand.VALUE)
+        if any([self.type_of(v) not in (float, None) for v in values if type(v) is not Listing]):
+            return None
+        numbers = [
+            py.starred(items_of(self, value, True))
+            if type(value) is Listing
+            else self.number(value)
+            for value in values
+        ]
+        return self.apply_floats(builtin.floats, numbers)
+
+    def _multiplied(self, step: BuiltinCall, forms: list[Form]) -> Form:
+        if step.builtin.name not in ("MMULT", "SUMPRODUCT") or {*map(type, forms)} != {Cells}:
+            return None
+        if any([self.type_of(cell) not in (float, None) for f in forms for cell in f.along()]):
+            return None
+        planes = [self._cell_by_cell(self.number, [form]).plane for form in forms]
+        times, plus = partial(self.on_numbers, "*"), partial(self.on_numbers, "+")
+        if step.builtin.name == "SUMPRODUCT":
+            if len({plane.shape for plane in planes}) > 1:
+                return None
+            return reduce(plus, [reduce(times, cells) for cells in zip(*[p.flat for p in planes])])
+        left, right = planes
+        if left.shape[1] != len(right) or left.size * right.shape[1] > 2 * MOST_CELLS:
+            raise NotUnrollable
+        sums = [reduce(plus, map(times, row, column)) for row in left for column in right.T]
+        return Cells.of(sums, (len(left), right.shape[1]))
+
+
+def _has_array(forms: Sequence[Form]) -> bool:
+    return any([type(form) is Cells or type(form) is Listing for form in forms])
+
+
+def _is_taken_apart(form: Form) -> bool:
+    return type(form) is Listing or (type(form) is Cells and form.whole is None)

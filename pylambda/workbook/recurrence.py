@@ -12,7 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from pylambda.engine.analysis import Demand
-from pylambda.engine.compiler import Stage, compile_stages
+from pylambda.engine.compiler import Stage, as_rows, compile_stages
 from pylambda.engine.formula import run as run_function
 from pylambda.engine.references import NeedsOneRow
 from pylambda.syntax import rebuild, transform
@@ -118,7 +118,7 @@ class _Loop(Function):
 
     def __init__(self, stages: Sequence[Stage], inputs: Sequence[Iterable[Any]]) -> None:
         self._compiled = compile_stages(stages, len(inputs))
-        self._rows = zip(*inputs)
+        self._rows = as_rows(inputs)
 
     def call(self, arguments: list[Value], depth: int | None = None) -> None:
         self._compiled(self._rows, 1)

@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 
 import pylambda
 from pylambda.engine import switches
+from pylambda.functions.registry import builtins
 from pylambda.values import batches, limits
-from tests.engine import generating
-from tests.support import assert_same_batched
+from tests.engine import generating, generating_folds
+from tests.support import assert_same, assert_same_batched
 
 LIBRARY = pylambda.loads(generating.LIBRARY)
+QUICK = [function for function in builtins().values() if function.quick]
 
 
 @settings(max_examples=1500, deadline=None, derandomize=True, database=None)
@@ -21,6 +23,18 @@ LIBRARY = pylambda.loads(generating.LIBRARY)
 def test_generated_formulas(seed, depth):
     source = random.Random(seed)
     assert_same_batched(generating.formula(source, depth), LIBRARY, **generating.data(source))
+
+
+@settings(max_examples=1500, deadline=None, derandomize=True, database=None)
+@given(seed=st.integers(0, 2**32), depth=st.integers(1, 3))
+def test_generated_folds_over_small_arrays(seed, depth):
+    source = random.Random(seed)
+    formula, inputs = generating_folds.formula(source, depth), generating_folds.data(source)
+    expected = assert_same_batched(formula, LIBRARY, **inputs)
+    with switches.plain(), pytest.MonkeyPatch.context() as patch:
+        for function in QUICK:
+            patch.setattr(function, "quick", None)
+        assert_same(expected, LIBRARY.evaluate(formula, **inputs), 0, formula)
 
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)

@@ -1,0 +1,215 @@
+"""Taking the steps of a fold one after another, in compiled loops.
+
+The loop that is tried first bets on the types of its values. A step on which it loses is done by
+the plain steps, and if that happens often, a loop that makes no bets does the rest.
+"""
+
+from collections.abc import Callable, Iterator
+from operator import length_hint
+from typing import Any, Final
+
+import numpy as np
+
+from pylambda.engine.analysis import Demand, is_repeatable
+from pylambda.engine.betting import SCALARS, Bettor
+from pylambda.engine.compiler import Turn, as_rows, compile_loop
+from pylambda.engine.fold_plans import STATE, Stretch
+from pylambda.engine.forms import (
+    MOST_CELLS,
+    TYPE_OF_KIND,
+    Layout,
+    NotUnrollable,
+    cell_layout,
+    listing_layouts,
+)
+from pylambda.engine.steps import CLOSURE, DEPTH
+from pylambda.engine.unrolling import Unroller
+from pylambda.engine.writer import Writer
+from pylambda.functions.loops import trail_of
+from pylambda.functions.operators import values_of
+from pylambda.values.arrays import Array
+from pylambda.values.batches import Value, all_lanes, lane, lanes_of
+from pylambda.values.context import here
+from pylambda.values.references import Ref
+from pylambda.values.scalars import NUMBER
+
+_ANYTHING: Final = Layout((None,))
+# A lost bet costs about as much as this many won ones save.
+_STEPS_TO_A_LOSS: Final = 20
+_MOST_CREDIT: Final = 4 * _STEPS_TO_A_LOSS
+_MOST_LOOPS: Final = 12  # compiled for one LAMBDA
+
+
+def looped(stretch: Stretch, state: Value) -> Value:
+    """The last state."""
+    plan, _, length, trail = stretch
+    run = _Run(stretch, state)
+    if is_repeatable(plan.rest):  # or a step that is done again would draw other random numbers
+        run.bet()
+    if run.done < length:
+        run.loop(Writer, _ANYTHING)
+    if trail is not None:
+        states = run.states
+        trail.append(
+            Array(np.fromiter(states, float, length)[:, None, None])
+            if run.only_floats
+            else trail_of(states, ())
+        )
+    elif type(run.state) is Array and run.state.pool is not None:
+        here().hold(run.state)
+    return run.state
+
+
+class _Inputs:
+    """The values besides the state, laid out for a loop."""
+
+    def __init__(self, stretch: Stretch, unrolled: bool) -> None:
+        plan, frame, self._length, _ = stretch
+        self._unrolled = unrolled
+        fixed, varying = [], []
+        self.fixed_parts: list[Value] = []
+        self.columns: list[list[Any]] = []
+        # Cells that are passed as their numbers, though REDUCE may have to give the reference.
+        self.cells: list[tuple[Value, list[Any]]] = []
+        for slot in plan.inputs:
+            value, demand = frame[slot], plan.demands.get(slot, Demand.VALUE)
+            is_result = plan.demands_of_result.get(slot) is Demand.ADDRESS
+            if lanes_of(value):
+                varying.append((slot, self._varying(value, demand, is_result)))
+            else:
+                fixed.append((slot, self._fixed(value, Demand.ADDRESS if is_result else demand)))
+        self.fixed, self.varying = tuple(fixed), tuple(varying)
+
+    def _fixed(self, value: Value, demand: Demand) -> Layout:
+        cells = value
+        if (
+            type(value) is Ref
+            and demand < Demand.ADDRESS
+            and value.rows * value.columns <= MOST_CELLS
+        ):
+            cells = value.value()
+            is_numeric = type(cells) is float or (type(cells) is Array and cells.kind == NUMBER)
+            cells = cells if is_numeric or (value.is_cell and demand is Demand.VALUE) else value
+        if self._unrolled and type(cells) is Array and (layout := cell_layout(cells)):
+            self.fixed_parts += [*layout.parts(cells), value]
+            return layout
+        self.fixed_parts.append(value if type(cells) is Array else cells)
+        known = type(self.fixed_parts[-1])
+        return Layout((known if known in SCALARS or known is Array else None,))
+
+    def _varying(self, value: Value, demand: Demand, is_result: bool) -> Layout:
+        length = self._length
+        if type(value) is Array:
+            is_plain = value.origin is None or (
+                demand < Demand.ADDRESS
+                if value.kind == NUMBER and (value.scalar or not is_result)
+                else demand is Demand.VALUE and value.scalar and not is_result
+            )
+            if is_plain and value.scalar:
+                self.columns.append(all_lanes(values_of(value), (length,)))
+                if value.origin is not None and is_result:
+                    self.cells.append((value, self.columns[-1]))
+                return Layout((TYPE_OF_KIND.get(value.kind),))
+            if is_plain and self._unrolled and (layout := cell_layout(value)):
+                cells = value.broadcast((length, *layout.shape))
+                plane = cells.objects() if cells.pool or cells.mixture is not None else cells.data
+                if layout.types[0] is not None or cells.mixture is not None:
+                    self.columns += plane.reshape(length, -1).T.tolist()
+                    return layout
+        self.columns.append(all_lanes(value, (length,)))
+        return _ANYTHING
+
+    def reference_for(self, number: float) -> Value:
+        """The cell that this very object was passed for, if any."""
+        for batch, column in self.cells:
+            for at in np.flatnonzero(batch.data == number).tolist():  # type: ignore[union-attr]
+                if column[at] is number:
+                    return lane(batch, (at,))
+        return number
+
+
+class _Run:
+    def __init__(self, stretch: Stretch, state: Value) -> None:
+        self.state = state
+        self.done = 0
+        self.states: list[Value] = []
+        self.only_floats = True
+        self._stretch = stretch
+        self._inputs: dict[bool, _Inputs] = {}
+
+    def bet(self) -> None:
+        plan, frame, length, _ = self._stretch
+        credit = _MOST_CREDIT
+        while credit > 0 and self.done < length:
+            start, size = self.done, 0
+            for writer, layout in self._bets():
+                if self.loop(writer, layout):
+                    size = self.state.data.size if layout.axis else 0  # type: ignore[union-attr]
+                    break
+            if self.done < length:
+                values = {slot: lane(frame[slot], (self.done,)) for slot in plan.inputs}
+                self.state = plan.rest.run(frame | values | {STATE: self.state})
+                self.states.append(self.state)
+                self.only_floats &= type(self.state) is float
+                self.done += 1
+            credit = min(credit + self.done - start, _MOST_CREDIT) - _STEPS_TO_A_LOSS - size // 8
+
+    def _bets(self) -> Iterator[tuple[type[Writer], Layout]]:
+        plan, _, _, trail = self._stretch
+        state = self.state
+        if type(state) is Ref and plan.demands.get(STATE, Demand.VALUE) < Demand.ADDRESS:
+            if trail is not None and state.is_cell and type(state.value()) is float:
+                state = self.state = state.value()
+        if type(state) in SCALARS:
+            yield Unroller, Layout((type(state),))
+            yield Bettor, Layout((type(state),))
+        elif type(state) is Array and trail is None:
+            if layout := cell_layout(state):
+                yield Unroller, layout
+            for layout in listing_layouts(state):
+                yield Unroller, layout
+
+    def loop(self, writer: type[Writer], layout: Layout) -> bool:
+        """Go on for as long as a loop of this kind can. False if there is no such loop."""
+        plan, frame, length, trail = self._stretch
+        unrolled = writer is Unroller
+        if unrolled not in self._inputs:
+            self._inputs[unrolled] = _Inputs(self._stretch, unrolled)
+        inputs = self._inputs[unrolled]
+        demand = Demand.ADDRESS if trail is None else plan.demands.get(STATE, Demand.VALUE)
+        turn = Turn(
+            plan.rest, STATE, demand, layout, inputs.fixed, inputs.varying, trail is not None
+        )
+        if (compiled := _compiled(plan.loops, turn, writer, inputs.fixed_parts)) is None:
+            return False
+        columns: list[Any] = [*map(iter, inputs.columns)] or [iter(range(length))]
+        for column in columns:
+            column.__setstate__(self.done)
+        parts, finished = compiled(
+            frame[CLOSURE],
+            layout.parts(self.state),
+            inputs.fixed_parts,
+            as_rows(columns),
+            self.states,
+            frame[DEPTH],
+        )
+        self.done = length if finished else length - length_hint(columns[0]) - 1
+        self.state = layout.joined(parts)
+        self.only_floats &= layout.types == (float,)
+        if type(self.state) is float:
+            self.state = inputs.reference_for(self.state)
+        return True
+
+
+def _compiled(
+    loops: dict[object, Any], turn: Turn, writer: type[Writer], samples: list[Value]
+) -> Callable[..., Any] | None:
+    if (writer, turn) not in loops:
+        if writer is not Writer and sum(map(bool, loops.values())) >= _MOST_LOOPS:
+            return None
+        try:
+            loops[writer, turn] = compile_loop(turn, writer(), samples)
+        except NotUnrollable:
+            loops[writer, turn] = None
+    loop: Callable[..., Any] | None = loops[writer, turn]
+    return loop

@@ -1,0 +1,103 @@
+"""The forms in which a compiled loop holds small arrays, and the way into and out of them."""
+
+import ast
+from collections.abc import Sequence
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+
+from pylambda.engine import python_tree as py
+from pylambda.functions.arrays.access import COLUMNS, ROWS
+from pylambda.values.arrays import Array, Plane, Shape
+from pylambda.values.batches import Value
+from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
+
+MOST_CELLS: Final = 32
+_LONGEST_LISTED: Final = 200_000  # cells, which take four times the memory in a list
+TYPE_OF_KIND: Final[dict[int, type]] = {NUMBER: float, TEXT: str, LOGICAL: bool}
+
+
+class NotUnrollable(Exception):
+    pass
+
+
+class Cells:
+    """An array of a known, tiny shape, as a variable or literal for each cell."""
+
+    __slots__ = ("plane", "whole")
+
+    def __init__(self, plane: Plane, whole: ast.expr | None = None) -> None:
+        """`whole` is the array itself, if that is at hand."""
+        if plane.size > MOST_CELLS:
+            raise NotUnrollable
+        self.plane = plane
+        self.whole = whole
+
+    @staticmethod
+    def of(cells: Sequence[ast.expr], shape: Shape, whole: ast.expr | None = None) -> "Cells":
+        return Cells(np.fromiter(cells, object, len(cells)).reshape(shape), whole)
+
+    def along(self, axis: int = ROWS) -> list[ast.expr]:
+        """Row after row, or column after column."""
+        cells: list[ast.expr] = (self.plane if axis == ROWS else self.plane.T).ravel().tolist()
+        return cells
+
+
+class Listing(NamedTuple):
+    """An array of any length along `axis`, as a Python list of its cells, line after line."""
+
+    items: ast.expr
+    axis: int
+    breadth: int  # the cells in a line
+    kind: type | None  # of every cell, if that is known
+    appended: tuple[ast.expr, ...] = ()  # cells after `items`, which has not been copied for them
+    length: int | None = None  # how many lines it should have, once it is full
+
+
+class Layout(NamedTuple):
+    """How a loop holds a value: whole, as `Cells` of `shape`, or as a `Listing` along `axis`."""
+
+    types: tuple[type | None, ...]  # of each variable or, in a listing, of its cells
+    shape: Shape = ()
+    axis: int = 0
+    breadth: int = 0
+
+    def form(self, names: Sequence[str], whole: ast.expr | None = None) -> Any:
+        values = [py.name(name) for name in names]
+        if self.axis:
+            return Listing(values[0], self.axis, self.breadth, self.types[0])
+        return Cells.of(values, self.shape, whole) if self.shape else values[0]
+
+    def parts(self, value: Any) -> list[Any]:
+        """What the variables are to hold."""
+        if self.axis:
+            return [(value if self.axis == ROWS else value.transposed()).cells()]
+        return value.cells() if self.shape else [value]
+
+    def joined(self, parts: list[Any]) -> Value:
+        if self.axis:
+            lines = Array.of_cells(parts[0], (-1, self.breadth))
+            return lines if self.axis == ROWS else lines.transposed()
+        return Array.of_cells(parts, self.shape) if self.shape else parts[0]
+
+
+def cell_layout(array: Array) -> Layout | None:
+    """For a tiny array, or for a batch of them."""
+    shape, count = array.shape[-2:], array.rows * array.columns
+    if count > MOST_CELLS:
+        return None
+    if array.lanes:
+        return Layout((TYPE_OF_KIND.get(array.kind),) * count, shape)
+    return Layout(tuple(map(TYPE_OF_KIND.get, array.kinds.ravel().tolist())), shape)
+
+
+def listing_layouts(array: Array) -> list[Layout]:
+    if array.data.size > _LONGEST_LISTED:
+        return []
+    breadths = {ROWS: array.columns, COLUMNS: array.rows}
+    return [
+        Layout((kind,), axis=axis, breadth=breadth)
+        for axis, breadth in breadths.items()
+        if breadth <= MOST_CELLS
+        for kind in [float] * (array.kind == NUMBER) + [None]
+    ]

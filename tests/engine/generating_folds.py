@@ -1,0 +1,83 @@
+"""Random folds over small arrays, mostly free of errors, so that compiled loops run for long."""
+
+import pylambda
+
+# `s` stands for a scalar, `a` for an array, `k` for a count and `i` for a position.
+SCALARS = [
+    "{s}+{s}", "{s}-{s}", "({s})*0.5", "({s})/({s})", "({s})^2", "2^({s})", "({s})>({s})",
+    "({s})=({s})", '({s})&"x"', '({s})="a"', "IF(({s})>1,{s},{s})", "IF({s},{s},{s})",
+    "IFERROR({s},{s})", "CHOOSE({i},{s},{s})", "MOD({s},3)", "ABS({s})", "MIN({s},{s},{s})",
+    "ROUND({s},1)", "ISNUMBER({s})", "ISREF({s})", "LEN({s})", "Twice({s})", "Default({s})",
+    "SUM({a})", "SUM({a},{s})", "MAX({a})", "MIN({a})", "AVERAGE({a})", "MEDIAN({a})", "COUNT({a})",
+    "SUMSQ({a})", "PRODUCT({a})", "COUNTA({a})", "OR({a})", "AND(({a})>0)", "OR(({a})=({s}))",
+    "ROWS({a})", "COLUMNS({a})", "Spread({a})", "SUMPRODUCT({a},{a})", "SUMPRODUCT({a})",
+    "INDEX({a},{i})", "INDEX({a},{i},{i})", "INDEX(state,1,1)", "INDEX(state,ROWS(state),1)",
+    "INDEX(xs,{i})", "LARGE({a},{i})", "SMALL({a},{i})", "XMATCH({s},{a})", "MATCH({s},{a},0)",
+    "MATCH({s},{a})", "XMATCH({s},{a},-1)", "XMATCH({s},{a},1)", "XLOOKUP({s},{a},{a},{s})",
+    "XLOOKUP({s},{{0;1;1;3}},{{4;5;6;7}},,{k})", "LOOKUP({s},{{0,1,1,3}},{{4,5,6,7}})",
+    "VLOOKUP({s},{a},{i})", "VLOOKUP({s},{a},1,0)", "LET(q,{s},q*q+{s})", "@({a})",
+]  # fmt: skip
+ARRAYS = [
+    "({a})+({s})", "({a})-({a})", "({a})*({a})", "({a})>({s})", "ABS({a})", "MOD({a},2)",
+    "IF(({a})>1,{a},{s})", "IF({a},{s},{s})", "IF(({s})>1,{a},{a})", "IFERROR({a},{s})",
+    "CHOOSE({{1,2}},{s},{s})", "CHOOSE({{2;1}},{s},{a})", "HSTACK({s},{s})", "VSTACK({s},{s})",
+    "VSTACK({a},{s})", "HSTACK({a},{s})", "VSTACK({s},{a})", "VSTACK({a},TAKE({a},{k}))",
+    "VSTACK({a},HSTACK({s},{s}))", "HSTACK({a},{s},{s})", "TAKE({a},{k})", "TAKE({a},,{k})",
+    "TAKE({a},{k},{k})", "DROP({a},{k})", "DROP({a},,{k})", "SORT({a})", "SORT({a},1,-1)",
+    "SORT({a},,,TRUE)", "TAKE(SORT({a},,-1),3)", "CHOOSEROWS({a},{k})", "CHOOSECOLS({a},{i})",
+    "INDEX({a},{i},0)", "INDEX({a},,{i})", "TRANSPOSE({a})", "TOCOL({a})", "WRAPROWS({a},2)",
+    "MMULT({a},{a})", "MMULT({a},{{0.5,1;0.25,0}})", "LARGE({a},{{1,2}})", "FILTER({a},({a})>0)",
+    "SEQUENCE({i},{i},{k},{k})", "INDEX(grid,{i},0)", "Twice({a})", "LET(r,{a},r-{s})",
+]  # fmt: skip
+TURNS = [
+    "{a}", "state*0.5+{s}", "state-({a})", "VSTACK(state,{s})", "HSTACK(state,{s})",
+    "VSTACK(state,HSTACK({s},{s}))", "VSTACK(state,TAKE(state,-1)+{s})", "HSTACK({s},{s})",
+    "VSTACK({s},{s})", "IF({s},state,{a})", "IF(({s})>1,VSTACK(state,v),state)", "{s}",
+    "TAKE(VSTACK({s},state),3)", "VSTACK(DROP(state,1),{s})", "HSTACK(DROP(state,,1),{s})",
+    "TAKE(SORT(VSTACK(state,{s})),{k})", "IF(({s})>1,v,state)",
+]  # fmt: skip
+STARTS = [
+    "0", "{1,2}", "{1;2}", "{1;2}", "{3;1;2}", "{1,2;3,4}", '{"a",1}', '{"h";2}', "{TRUE,0}", '""',
+    "SEQUENCE(40)", "TAKE(xs,2)", "INDEX(xs,1)",
+]  # fmt: skip
+LEAVES = {
+    "s": ["v", "v", "v", "1", "2", "0.1", "n", "INDEX(state,1,1)"],
+    "a": ["state", "state", "state", "state", "{1,2}", "{2;1}", "pair"],
+    "k": ["1", "-1", "-1", "2", "-2", "n", "-n", "0", "1.5"],
+    "i": ["1", "1", "2", "n", "MOD(v,2)+1", "MOD(INT(SUM(state)),2)+1", "v"],
+}
+NUMBERS = [1.0, 2.0, 3.0, 0.0, -1.0, 0.1, 0.2, -0.3, 0.30000000000000004, 1.5, 1e308]
+ODDITIES = [None, True, "a", "A", "2", pylambda.ExcelError("#N/A")]
+
+
+def data(random):
+    odd = random.choice([0, 0, 0, 0.1, 1])
+    numbers = NUMBERS[: random.choice([3, 5, len(NUMBERS) - 1, len(NUMBERS)])]
+    oddities = random.choice([ODDITIES, ["a", "A", "2"]])
+
+    def table(rows, columns):
+        return [
+            [random.choice(oddities if random.random() < odd else numbers) for _ in range(columns)]
+            for _ in range(rows)
+        ]
+
+    return {"xs": table(9, 1), "grid": table(3, 2), "pair": table(2, 1), "n": random.choice([1, 2])}
+
+
+def formula(random, depth=2):
+    turn = random.choice(TURNS).format_map(_Fields(random, depth))
+    fold = f"({random.choice(STARTS)},{random.choice(['xs', 'xs', '+xs'])},LAMBDA(state,v,{turn}))"
+    if random.random() < 0.1:
+        return f"SCAN{fold}"
+    return f"LET(last,REDUCE{fold},VSTACK(ISREF(last),TYPE(last),last))"
+
+
+class _Fields:
+    def __init__(self, random, depth):
+        self.random, self.depth = random, depth
+
+    def __getitem__(self, field):
+        if field in "ki" or self.depth == 0 or self.random.random() < 0.3:
+            return self.random.choice(LEAVES[field])
+        template = self.random.choice(SCALARS if field == "s" else ARRAYS)
+        return template.format_map(_Fields(self.random, self.depth - 1))
