@@ -32,9 +32,7 @@ class Pool:
     @staticmethod
     def of_texts(texts: list[str]) -> "Pool":
         """From a list that holds only text, which then need not be checked again."""
-        pool = Pool(texts)
-        pool._cache[_texts] = texts
-        return pool
+        return Pool(texts).knowing(_texts, texts)
 
     @property
     def objects(self) -> NDArray[np.object_]:
@@ -74,6 +72,11 @@ class Pool:
             self._cache[derive] = derive(self)
         result: T = self._cache[derive]
         return result
+
+    def knowing(self, derive: "Callable[[Pool], T]", result: T) -> "Pool":
+        """This pool, which is told what `derive` gives by a maker that has it at hand."""
+        self._cache[derive] = result
+        return self
 
 
 def _texts(pool: Pool) -> list[str]:

@@ -1,5 +1,6 @@
 """Each text, date and information function gives on an array what it gives on each cell."""
 
+import copy
 import fnmatch
 import re
 
@@ -14,6 +15,7 @@ from pylambda.values.arrays import Array
 from pylambda.values.batches import lane
 from pylambda.values.coercion import attempt, to_number, to_numbers, to_text, to_texts
 from pylambda.values.errors import ExcelError
+from pylambda.values.scalars import OMITTED
 
 quickly = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 
@@ -23,6 +25,8 @@ TEXTS = [
     st.text("0123456789", min_size=1, max_size=3),
     st.text("01.-+ e", max_size=4),
     st.text("aA éßΣ😀\0*?~", max_size=4),
+    st.text("ab, ", min_size=1, max_size=9),
+    st.text("aZ z@[`{1\t\1é", max_size=6),
     st.text("ab ", max_size=3).map(lambda text: text * 40),
 ]
 POOLS = {
@@ -40,11 +44,22 @@ POOLS = {
     ],
     "e": [st.sampled_from([1.0, -1.0])],
     "a": [ODD],
+    "s": [st.sampled_from(["a", "b", " ", ",", "A", "ab", "aa", ", ", "é", "0", ""])],
+    "l": [
+        st.sampled_from([[" ", ","], ["a", "ab"], ["b", " a"], ["a", "A"]]).map(
+            lambda row: Array.of_rows([row])
+        )
+    ],
+    "k": [st.sampled_from([1.0, 2.0, 3.0, -1.0, -2.0, -1.5, 0.5])],
+    "m": [st.sampled_from([0.0, 1.0, OMITTED])],
+    "o": [st.just(OMITTED)],
 }
 CALLS = """
     LEN:t LEFT:t LEFT:tn RIGHT:tn MID:tnn FIND:tt FIND:ttn SEARCH:tt SEARCH:ttn EXACT:tt UPPER:t
     LOWER:t PROPER:t TRIM:t SUBSTITUTE:ttt REPLACE:tnnt REPT:tn CODE:t UNICODE:t CHAR:c UNICHAR:c
     VALUE:t TEXT:df TEXT:if TEXTBEFORE:tT TEXTAFTER:tT TEXTAFTER:tTE
+    CLEAN:t SUBSTITUTE:tSS SUBSTITUTE:tStn FIND:Stn TEXTAFTER:tSi TEXTBEFORE:tSkMMt
+    TEXTAFTER:tSkMMa TEXTAFTER:tLkMM TEXTBEFORE:tLOMM
     TEXTBEFORE:tTE REPT:Tn CONCATENATE:tnt
     ISBLANK:a ISNA:a ISERR:a ISNUMBER:a ISEVEN:i ISODD:d N:a T:a ERROR.TYPE:a
     DATE:yii YEAR:d MONTH:d DAY:d EDATE:di EOMONTH:di WEEKDAY:di WEEKNUM:di ISOWEEKNUM:d DAYS:dd
@@ -71,6 +86,15 @@ def call(name, arguments):
         return find(name).call(list(arguments))
 
 
+def call_plainly(name, arguments):
+    """The body alone, with none of its quicker forms."""
+    function = copy.copy(find(name))
+    function.quick = function.shortcut = function.floats = None
+    function.exact, function.plans = (), {}
+    with np.errstate(all="ignore"):
+        return function.call(list(arguments))
+
+
 def typed(value):
     cells = value.cells() if isinstance(value, Array) else [value]
     return [(type(cell), cell) for cell in cells]
@@ -83,9 +107,13 @@ def test_an_array_gives_what_its_cells_give(signature, data):
     name, letters = signature.split(":")
     size = data.draw(st.sampled_from([6 * SIZE, SIZE]))
     arguments = [draw_argument(data, letter, (size, 1)) for letter in letters]
-    count = size if any(isinstance(each, Array) for each in arguments) else 1
-    rows = zip(*[each.cells() if isinstance(each, Array) else [each] * count for each in arguments])
-    assert typed(call(name, arguments)) == [typed(call(name, row))[0] for row in rows]
+    lifts = [isinstance(each, Array) and each.rows == size for each in arguments]
+    count = size if any(lifts) else 1
+    rows = zip(*[each.cells() if lift else [each] * count for each, lift in zip(arguments, lifts)])
+    rows = list(rows)
+    alone = [typed(call(name, row))[0] for row in rows]
+    assert typed(call(name, arguments)) == alone
+    assert [typed(call_plainly(name, row))[0] for row in rows[:SIZE]] == alone[:SIZE]
 
 
 @quickly
@@ -99,8 +127,10 @@ def test_a_long_mixed_column_is_converted_as_its_cells_are(cells):
 def assert_same_by_lane(name, arguments):
     batch = call(name, arguments)
     for index in range(4 * SIZE):
-        alone = call(name, [lane(argument, (index,)) for argument in arguments])
-        assert typed(lane(batch, (index,))) == typed(alone)
+        own = [lane(argument, (index,)) for argument in arguments]
+        got, alone = lane(batch, (index,)), call_plainly(name, own)
+        assert typed(got) == typed(alone) == typed(call(name, own))
+        assert getattr(got, "shape", None) == getattr(alone, "shape", None)
 
 
 @settings(quickly, max_examples=100)
@@ -111,12 +141,13 @@ def test_a_batch_is_joined_as_each_lane_is(data, delimiter, skip_empty, count):
     assert_same_by_lane("CONCAT", texts)
 
 
-@settings(quickly, max_examples=100)
-@given(st.data(), st.sampled_from([" ", "a", "aa", "0"]))
-def test_a_batch_is_split_as_each_lane_is(data, delimiter):
+@settings(quickly, max_examples=300)
+@given(st.data(), st.sampled_from(["S", "OS", "L", "SS", "SOMM", "OLMM", "LSMM", "SLMMA"]))
+def test_a_batch_is_split_as_each_lane_is(data, letters):
     text = draw_argument(data, "t", (4 * SIZE, 1, 1))
     text = text.flagged(True) if isinstance(text, Array) else text
-    assert_same_by_lane("TEXTSPLIT", [text, delimiter])
+    others = [draw_argument(data, letter, ()) for letter in letters]
+    assert_same_by_lane("TEXTSPLIT", [text, *others])
 
 
 @settings(quickly, max_examples=300)

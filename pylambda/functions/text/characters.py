@@ -4,7 +4,7 @@ LEN, MID, FIND, SEARCH and REPLACE count UTF-16 units, as Excel does, so an emoj
 cut through one keeps it whole, on the side of its first half.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, reduce
 from typing import Final, NamedTuple
 
@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pylambda.functions.text.forms import Declined, joined_texts, only
-from pylambda.values.arrays import Array, Indexes, Plane
+from pylambda.values.arrays import Array, Indexes, Mask, Plane
 from pylambda.values.coercion import pool_and_codes
 from pylambda.values.pool import Pool
 from pylambda.values.scalars import TEXT
 
 WIDEST_CUT: Final = 64
+_MOST_PADDED: Final = 1 << 23  # points, in texts wider than that
 _WIDEST_JOIN: Final = 3 * WIDEST_CUT
 _LAST_SINGLE_UNIT: Final = 0xFFFF
 
@@ -35,9 +36,9 @@ def index_of_unit(text: str, unit: int) -> int:
 
 
 class Characters(NamedTuple):
-    """Item i of a pool is `points[starts[i]:][:lengths[i]]`."""
+    """Text i is `points[starts[i]:][:lengths[i]]`. Points are single bytes if they all fit."""
 
-    points: NDArray[np.uint32]
+    points: Plane
     starts: Indexes
     lengths: Indexes
 
@@ -45,29 +46,35 @@ class Characters(NamedTuple):
 def _characters(pool: Pool) -> Characters | None:
     """None if a character counts twice, or is the NUL that fixed-width strings pad with."""
     stored = pool.stored
-    if stored.dtype.kind == "U":
-        points = np.zeros(stored.nbytes // 4 + WIDEST_CUT, np.uint32)
-        points[:-WIDEST_CUT] = np.ascontiguousarray(stored).view(np.uint32)
-        starts = np.arange(pool.size) * (stored.itemsize // 4)
-        lengths = np.strings.str_len(stored)
-    else:
-        try:
-            points = _points_of(joined_texts(pool) + "\0" * (WIDEST_CUT + 1))
-        except Declined:
-            return None
-        starts, lengths = _between(np.flatnonzero(points[:-WIDEST_CUT] == 0))
-    return Characters(points, starts, lengths) if points.max() <= _LAST_SINGLE_UNIT else None
+    try:
+        if stored.dtype.kind != "U":
+            return pieces_of(points_of(joined_texts(pool) + "\0"), 0)
+        points = _narrowed(np.ascontiguousarray(stored).view(np.uint32))
+    except Declined:
+        return None
+    starts = np.arange(pool.size) * (stored.itemsize // 4)
+    return Characters(points, starts, np.strings.str_len(stored))
 
 
-def _points_of(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+def _narrowed(points: NDArray[np.uint32]) -> Plane:
+    highest = points.max(initial=0)
+    if highest > _LAST_SINGLE_UNIT:
+        raise Declined
+    return points.astype(np.uint8) if highest < 256 else points
 
 
-def _between(ends: Indexes) -> tuple[Indexes, Indexes]:
-    """The starts and lengths of the pieces that end at these separators."""
+def points_of(text: str) -> Plane:
+    if text.isascii():
+        return np.frombuffer(text.encode(), np.uint8)
+    return _narrowed(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32))
+
+
+def pieces_of(points: Plane, last_mark: int) -> Characters:
+    """The texts that each end before a point of `last_mark` or less."""
+    ends = np.flatnonzero(points <= last_mark)
     starts = np.zeros(len(ends), np.intp)
     starts[1:] = ends[:-1] + 1
-    return starts, ends - starts
+    return Characters(points, starts, ends - starts)
 
 
 def characters_of(texts: Array, reusable: bool = True) -> Characters:
@@ -79,55 +86,113 @@ def characters_of(texts: Array, reusable: bool = True) -> Characters:
     return Characters(found.points, found.starts.take(codes), found.lengths.take(codes))
 
 
-def find_in(
-    texts: Characters, needle: str, skipped: Indexes | int = 0, last: bool = False
-) -> Plane:
-    """`str.find`, or with `last` `str.rfind`, for each text."""
-    points, starts, lengths = texts
+def places_of(needle: str, points: Plane) -> Indexes:
+    """Wherever `needle` begins in a buffer, even inside another instance or across two texts."""
     if not 0 < len(needle) <= WIDEST_CUT or "\0" in needle:
         raise Declined
-    hits = np.flatnonzero(points == ord(needle[0]))
+    places = np.flatnonzero(points[: max(len(points) - len(needle) + 1, 0)] == ord(needle[0]))
     for offset, letter in enumerate(needle[1:], 1):
-        hits = hits[points.take(hits + offset) == ord(letter)]
-    hits = np.append(hits, len(points))  # outside every text, whichever way the search runs out
-    latest = lengths - len(needle)
-    if last:
-        found = hits.take(hits.searchsorted(starts + latest, "right") - 1) - starts
-    else:
-        found = hits.take(hits.searchsorted(starts + skipped), mode="clip") - starts
-    return np.where((found >= skipped) & (found <= latest), found, -1)
+        places = places[points.take(places + offset) == ord(letter)]
+    return places
 
 
-def split_all(joined: str, delimiter: str) -> tuple[Pool, Indexes]:
-    """The pieces of all the NUL-separated texts, and how many each text has."""
-    if len(delimiter) > 1:
+def find_in(texts: Characters, needle: str, skipped: Indexes) -> Plane:
+    """`str.find` for each text."""
+    points, starts, lengths = texts
+    places = np.append(places_of(needle, points), len(points))  # the last is outside every text
+    found = places.take(places.searchsorted(starts + skipped), mode="clip") - starts
+    return np.where((found >= skipped) & (found <= lengths - len(needle)), found, -1)
+
+
+class Instance(NamedTuple):
+    """Where it begins and ends in each text; 0 where it is missing."""
+
+    start: Indexes
+    end: Indexes
+    missing: Mask
+
+
+def instance_in(texts: Characters, needles: Iterable[str], number: Indexes) -> Instance:
+    """That instance of any of the needles, from 1. A negative number counts from the end."""
+    points, starts, lengths = texts
+    found = [(places_of(needle, points), len(needle)) for needle in set(needles)]
+    begins = np.concatenate([*[places for places, _ in found], [len(points)]])
+    ends = np.concatenate([*[places + size for places, size in found], [len(points) + 1]])
+    if len(found) > 1:
+        order = begins.argsort(kind="stable")
+        begins, ends = begins.take(order), ends.take(order)
+    if np.count_nonzero(begins[1:] < ends[:-1]):  # of two that overlap, only one would count
         raise Declined
-    points = _points_of(joined + "\0" * (WIDEST_CUT + 1))
-    used = points[:-WIDEST_CUT]
-    ends = np.flatnonzero((used == 0) | (used == ord(delimiter)))
-    counts = np.diff(np.flatnonzero(used.take(ends) == 0), prepend=-1)
-    return Pool(strings_of(cut(points, *_between(ends)))), counts
+    at = begins.searchsorted(starts) + number - 1 if number.max() > 0 else number
+    if number.min() < 0:
+        at = np.where(number < 0, ends.searchsorted(starts + lengths, "right") + number, at)
+    start, end = begins.take(at, mode="clip") - starts, ends.take(at, mode="clip") - starts
+    present = (at >= 0) & (start >= 0) & (end <= lengths)
+    return Instance(start * present, end * present, ~present)
 
 
-def cut(points: NDArray[np.uint32], starts: Plane, lengths: Plane) -> Array:
-    """The texts at these places in a buffer."""
-    width = int(lengths.max())
-    if width > WIDEST_CUT:
-        raise Declined
-    if width <= 1:
-        return of_points(points.take(starts) * (lengths > 0))
+def padded(points: Plane, starts: Plane, lengths: Plane) -> Plane:
+    """The texts at these places in a buffer, each along a new last axis and followed by zeros."""
     starts, lengths = np.broadcast_arrays(starts, lengths)
-    windows = np.ndarray((len(points) - width + 1,), f"U{width}", points, strides=(4,))
-    pieces = windows[starts.ravel()]
+    width = max(int(lengths.max()), 1)
+    if width > WIDEST_CUT and width * lengths.size > min(4 * lengths.sum(), _MOST_PADDED):
+        raise Declined
+    if starts.max() + width > len(points):
+        points = np.concatenate([points, np.zeros(width, points.dtype)])
+    size = points.itemsize
+    windows = np.ndarray((len(points) - width + 1,), f"V{width * size}", points, strides=(size,))
+    rows = windows[starts.ravel()].view(points.dtype).reshape(*starts.shape, width)
     if lengths.min() < width:
-        kept = pieces.view(np.uint32)
-        kept *= _prefix_masks(width).take(lengths.ravel(), axis=0).ravel()
-    return Array.of_texts(pieces.reshape(starts.shape))
+        rows *= _prefixes(width, lengths)
+    return rows
 
 
-@cache
-def _prefix_masks(width: int) -> NDArray[np.uint32]:
-    return np.tri(width + 1, width, -1, np.uint32)
+def _prefixes(width: int, lengths: Plane) -> Mask:
+    if width > lengths.size:
+        return np.arange(width) < lengths[..., None]
+    return np.tri(width + 1, width, -1, np.bool_).take(lengths, axis=0)
+
+
+def of_padded(rows: Plane, lengths: Indexes) -> Array:
+    """The inverse of `padded`."""
+    width, points = rows.shape[-1], rows.ravel()
+    if width == 1:
+        return of_points(rows[..., 0])
+    codes = np.arange(points.size // width)
+    known = Characters(points, codes * width, np.broadcast_to(lengths, rows.shape[:-1]).ravel())
+    pool = Pool(points.astype(np.uint32, copy=False).view(f"U{width}")).knowing(_characters, known)
+    return Array(codes.reshape(rows.shape[:-1]), TEXT, pool)
+
+
+def cut(points: Plane, starts: Plane, lengths: Plane) -> Array:
+    """The texts at these places in a buffer."""
+    if lengths.max() <= 1 and len(points):
+        return of_points(points.take(starts, mode="clip") * (lengths > 0))
+    return of_padded(padded(points, starts, lengths), lengths)
+
+
+def closed_up(rows: Plane, lengths: Indexes) -> Characters:
+    """Texts of these lengths, from rows that may have zeros anywhere among their points."""
+    if rows.itemsize == 1:
+        points = np.frombuffer(rows.tobytes().translate(None, b"\0"), np.uint8)
+    else:
+        points = rows[rows != 0]
+    return Characters(points, lengths.cumsum().reshape(lengths.shape) - lengths, lengths)
+
+
+def change_points(texts: Array, change: Callable[[Plane], Plane]) -> Array:
+    """Change every text by changing their `padded` points. A point that becomes 0 is left out."""
+    pool, codes = pool_and_codes(texts)
+    if (characters := pool.cached(_characters)) is None:
+        raise Declined
+    rows, lengths = padded(*characters), characters.lengths
+    changed = change(rows)
+    if np.array_equal(changed, rows):
+        return Array(codes, TEXT, pool)
+    if np.count_nonzero(changed) == lengths.sum():
+        return of_padded(changed, lengths)[codes]
+    kept = np.einsum("ij->i", (changed != 0).view(np.uint8), dtype=np.uint32).astype(np.intp)
+    return cut(*closed_up(changed, kept))[codes]
 
 
 @cache

@@ -3,16 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
 
 from pylambda.functions.kinds import Cells, Text, Texts
-from pylambda.functions.text.forms import change_joined, check_length, text_function
-from pylambda.values.arrays import Array
-from pylambda.values.coercion import pool_and_codes
-from pylambda.values.pool import Pool
-from pylambda.values.scalars import TEXT
+from pylambda.functions.text.characters import change_points, characters_of, cut
+from pylambda.functions.text.forms import Declined, change_joined, check_length, text_function
+from pylambda.values.arrays import Array, Mask, Plane
+
+_SPACE = ord(" ")
+_CASE_BIT = ord("a") ^ ord("A")
+_CONTROLS = dict.fromkeys(range(_SPACE))
 
 
 def _letter_by_letter(change: Callable[[str], str], text: str) -> str:
@@ -20,20 +23,27 @@ def _letter_by_letter(change: Callable[[str], str], text: str) -> str:
     return "".join([new if len(new := change(old)) == 1 else old for old in text])
 
 
-def _change_case(texts: Array, first_letter: str, change: Callable[[str], str]) -> Array:
-    pool, codes = pool_and_codes(texts)
-    stored = pool.stored
-    if stored.dtype.kind == "U":
-        points = np.ascontiguousarray(stored).view(np.uint32)
-        if points.max() < 128:
-            letters = points - np.uint32(ord(first_letter)) < 26
-            flipped = points ^ (letters.view(np.uint8) << 5)  # ASCII's cases differ in one bit
-            return Array(codes, TEXT, Pool(flipped.view(stored.dtype)))
+def _change_case(
+    texts: Array, change: Callable[[str], str], flips: Callable[[Plane], Mask]
+) -> Array:
+    """`flips` says which letters change, if all are ASCII."""
+
+    def flipped(points: Plane) -> Plane:
+        if points.max() >= 128:
+            raise Declined
+        return points ^ (flips(points).view(np.uint8) * np.uint8(_CASE_BIT))
+
+    with suppress(Declined):
+        return change_points(texts, flipped)
     return change_joined(texts, change)
 
 
+def _are_letters(points: Plane, first: str) -> Mask:
+    return points - np.uint8(ord(first)) < 26
+
+
 def _uppers(text: Texts) -> Cells:
-    return _change_case(text, "a", upper)
+    return _change_case(text, upper, lambda points: _are_letters(points, "a"))
 
 
 @text_function("UPPER", on_arrays=_uppers)
@@ -43,7 +53,7 @@ def upper(text: Text) -> str:
 
 
 def lowers(text: Texts) -> Cells:
-    return _change_case(text, "A", lower)
+    return _change_case(text, lower, lambda points: _are_letters(points, "A"))
 
 
 @text_function("LOWER", on_arrays=lowers)
@@ -51,8 +61,20 @@ def lower(text: Text) -> str:
     return text.lower() if text.isascii() else text.replace("İ", "i").replace("Σ", "σ").lower()
 
 
+def _following(mask: Mask) -> Mask:
+    """Which points come straight after one of these, in the same text."""
+    after = np.roll(mask, 1)
+    after[:, 0] = False
+    return after
+
+
+def _in_the_wrong_case(points: Plane) -> Mask:
+    letters = _are_letters(points | _CASE_BIT, "a")
+    return letters & (_following(letters) == (points < ord("a")))
+
+
 def _propers(text: Texts) -> Cells:
-    return change_joined(text, proper)
+    return _change_case(text, proper, _in_the_wrong_case)
 
 
 @text_function("PROPER", on_arrays=_propers)
@@ -62,10 +84,22 @@ def proper(text: Text) -> str:
     return re.sub(r"[^\W\d_]+", lambda word: upper(word[0][0]) + lower(word[0][1:]), text)
 
 
+def _without_first_spaces(points: Plane) -> Plane:
+    """Of each run only the first space stays, and none at the start."""
+    spaces = points == _SPACE
+    return points * (~spaces | _following(~spaces))
+
+
 def _trims(text: Texts) -> Cells:
-    return change_joined(
-        text, lambda joined: trim(joined).replace(" \0", "\0").replace("\0 ", "\0")
-    )
+    try:
+        text = change_points(text, _without_first_spaces)
+        points, starts, lengths = characters_of(text)
+        last = (points.take(starts + lengths - 1) == _SPACE) & (lengths > 0)
+        return cut(points, starts, lengths - last) if last.any() else text
+    except Declined:
+        return change_joined(
+            text, lambda joined: trim(joined).replace(" \0", "\0").replace("\0 ", "\0")
+        )
 
 
 @text_function("TRIM", on_arrays=_trims)
@@ -75,10 +109,11 @@ def trim(text: Text) -> str:
     return text.strip(" ")
 
 
-_CONTROLS = dict.fromkeys(range(32))
+def _cleans(text: Texts) -> Cells:
+    return change_points(text, lambda points: points * (points >= _SPACE))
 
 
-@text_function("CLEAN")
+@text_function("CLEAN", on_arrays=_cleans)
 def clean(text: Text) -> str:
     return text if text.isprintable() else text.translate(_CONTROLS)
 

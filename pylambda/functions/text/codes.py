@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from pylambda.functions.kinds import Cells, Num, Nums, Text, Texts
 from pylambda.functions.registry import XLFN
-from pylambda.functions.text.characters import characters_of, of_points
+from pylambda.functions.text.characters import characters_of, of_points, padded
 from pylambda.functions.text.forms import Declined, text_function
-from pylambda.values.arrays import Array, Floats, fail_where
+from pylambda.values.arrays import Array, Floats, Plane, fail_where
 from pylambda.values.errors import NA, VALUE, Fault
 
 # The five codes that Windows-1252 leaves out stand for the control characters of those numbers.
@@ -62,10 +62,10 @@ def unichar(number: Num) -> str:
     return chr(int(number))
 
 
-def _first_points(text: Array) -> NDArray[np.uint32]:
+def _first_points(text: Array) -> Plane:
     """0 for an empty text."""
-    points, starts, _ = characters_of(text)
-    return points.take(starts)
+    points, starts, lengths = characters_of(text)
+    return padded(points, starts, np.minimum(lengths, 1))[..., 0]
 
 
 def _unicodes(text: Texts) -> Cells:

@@ -11,7 +11,7 @@ from pylambda.functions.kinds import Num, Text, each
 from pylambda.functions.registry import Builtin, builtin, unlisted
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
-from pylambda.values.coercion import pool_and_codes, to_number
+from pylambda.values.coercion import pool_and_codes, to_number, to_text
 from pylambda.values.errors import VALUE, Fault
 from pylambda.values.limits import MAX_TEXT
 from pylambda.values.pool import Pool
@@ -23,17 +23,18 @@ Body = TypeVar("Body", bound=Callable[..., Any])
 _FEW_CELLS = 40
 _TYPE_OF_KIND = {NUMBER: float, TEXT: str}
 _MOST_JOINED = 1 << 26
-_EXACT_TYPES: dict[Any, type] = {Text: str, Num: float}
+_CONVERSIONS: dict[type, Callable[[Any], Any]] = {str: to_text, float: to_number}
+_EXACT_TYPES: dict[Any, type] = {Text: str, Num: float, Num | None: float}
 
 
-def _zero_or_one(value: Scalar) -> bool:
+def as_switch(value: Scalar) -> bool:
     number = int(to_number(value))
     if number not in (0, 1):
         raise Fault(VALUE, "a mode must be 0 or 1")
     return bool(number)
 
 
-Switch = Annotated[bool, each("number", _zero_or_one)]
+Switch = Annotated[bool, each("number", as_switch)]
 
 
 class Declined(Exception):
@@ -47,7 +48,7 @@ def check_length(length: float) -> None:
 
 
 def text_function(
-    *names: str, prefix: str = "", on_arrays: Callable[..., Any] | None = None
+    *names: str, prefix: str = "", on_arrays: Callable[..., Any] | None = None, **options: Any
 ) -> Callable[[Body], Body]:
     """Declare a built-in whose body takes single values and returns a finished scalar.
 
@@ -59,7 +60,7 @@ def text_function(
         exact = tuple(_EXACT_TYPES[kind] for kind in takewhile(_EXACT_TYPES.__contains__, kinds))
         shortcut = on_arrays and partial(_shortcut, body, exact, on_arrays)
         for name in names:
-            builtin(name, prefix, exact=exact, shortcut=shortcut)(body)
+            builtin(name, prefix, exact=exact, shortcut=shortcut, **options)(body)
         return body
 
     return declare
@@ -74,7 +75,10 @@ def _shortcut(
     arguments = [each.value() if type(each) is Ref else each for each in arguments]
     types: list[type] = [*map(type, arguments)]
     if Array not in types:
-        return None
+        if len(types) > len(exact) or not {*types} <= {str, float}:
+            return None
+        finished: Value = body(*[_CONVERSIONS[kind](a) for kind, a in zip(exact, arguments)])
+        return finished
     try:
         few = _on_few_cells(body, exact, arguments, types)
         return few or _on_arrays(unlisted(on_arrays), arguments, types)
@@ -120,8 +124,8 @@ def only(texts: Array) -> str:
 
 
 def _joined(pool: Pool) -> str | None:
-    items = pool.texts()
-    if sum(map(len, items)) > _MOST_JOINED:
+    items, stored = pool.texts(), pool.stored
+    if (stored.nbytes // 4 if stored.dtype.kind == "U" else sum(map(len, items))) > _MOST_JOINED:
         return None
     joined = "\0".join(items)
     return joined if joined.count("\0") == pool.size - 1 else None
@@ -140,4 +144,6 @@ def change_joined(texts: Array, change: Callable[[str], str]) -> Array:
     pool, codes = pool_and_codes(texts)
     joined = joined_texts(pool)
     changed = change(joined)
-    return Array(codes, TEXT, pool if changed == joined else Pool(changed.split("\0")))
+    if changed != joined:
+        pool = Pool.of_texts(changed.split("\0")).knowing(_joined, changed)
+    return Array(codes, TEXT, pool)

@@ -1,6 +1,7 @@
 """Many texts into one."""
 
 from contextlib import suppress
+from functools import partial
 from itertools import chain, cycle, repeat
 from math import prod
 from typing import Any
@@ -9,14 +10,24 @@ import numpy as np
 
 from pylambda.functions.kinds import BatchedRange, Cells, Range, Text, Texts
 from pylambda.functions.registry import XLFN, builtin
-from pylambda.functions.text.characters import WIDEST_CUT, end_to_end, strings_of
+from pylambda.functions.text.characters import (
+    WIDEST_CUT,
+    characters_of,
+    closed_up,
+    cut,
+    end_to_end,
+    padded,
+    points_of,
+    strings_of,
+)
 from pylambda.functions.text.forms import Declined, check_length, text_function
-from pylambda.values.arrays import Array, Plane, Shape, choose, combine
+from pylambda.values.arrays import Array, Shape, choose, combine
 from pylambda.values.batches import Unbatchable, Value, common_lanes
 from pylambda.values.coercion import (
     as_array,
     dereference,
     errors_of,
+    number_to_text,
     pool_and_codes,
     to_logical,
     to_text,
@@ -27,6 +38,9 @@ from pylambda.values.limits import MAX_TEXT, reserve
 from pylambda.values.pool import Pool
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import ERROR, OMITTED, TEXT
+from pylambda.values.small import is_small
+
+_MOST_POINTS = 1 << 26
 
 
 def _arrays(values: tuple[Value, ...], skip_empty: bool) -> list[Array]:
@@ -76,11 +90,42 @@ def _side_by_side(arrays: list[Array], lanes: Shape) -> Array:
     return rows[0] if len(rows) == 1 else combine(rows, np.hstack)
 
 
+def _join_points(delimiter: str, skip_empty: bool, arrays: list[Array], lanes: Shape) -> Array:
+    """Lay every piece out behind a delimiter, close the gaps, and cut off the first delimiter."""
+    if "\0" in delimiter or len(delimiter) > WIDEST_CUT:
+        raise Declined
+    reserve((*lanes, 1, sum(array.rows * array.columns for array in arrays)))
+    between, blocks, lengths = points_of(delimiter), [], np.zeros(lanes, np.intp)
+    for array in arrays:
+        pieces = characters_of(array)
+        block, sizes = padded(*pieces), pieces.lengths
+        if delimiter:
+            shown = (sizes > 0) | (not skip_empty)
+            block, bare = (
+                np.empty(
+                    (*sizes.shape, len(between) + block.shape[-1]), np.result_type(between, block)
+                ),
+                block,
+            )
+            block[..., len(between) :] = bare
+            for column, point in enumerate(between):
+                block[..., column] = shown * point
+            sizes = sizes + shown * len(between)
+        block = block.reshape(*array.lanes, -1)
+        blocks.append(np.broadcast_to(block, (*lanes, block.shape[-1])))
+        lengths += np.einsum("...ij->...", sizes)
+    if lengths.max() > MAX_TEXT or prod(lanes) * sum(b.shape[-1] for b in blocks) > _MOST_POINTS:
+        raise Declined
+    points, starts, lengths = closed_up(np.concatenate(blocks, -1), lengths[..., None, None])
+    skipped = np.minimum(lengths, len(between))
+    return cut(points, starts + skipped, lengths - skipped)
+
+
 def _join_lanes(delimiter: str, skip_empty: bool, values: tuple[Value, ...], lanes: Shape) -> Array:
     arrays = _arrays(values, skip_empty)
-    if not delimiter and all(each.kind == TEXT and each.shape[-2:] == (1, 1) for each in arrays):
+    if all(each.kind == TEXT for each in arrays):
         with suppress(Declined):
-            return _concatenations(*arrays).flagged(True)
+            return _join_points(delimiter, skip_empty, arrays, lanes).flagged(True)
     table = _side_by_side(arrays, lanes)
     if (errors := errors_of(table)) is None:
         joined = _join_rows(delimiter, skip_empty, table)
@@ -92,40 +137,50 @@ def _join_lanes(delimiter: str, skip_empty: bool, values: tuple[Value, ...], lan
 
 
 def _join_rows(delimiter: str, skip_empty: bool, table: Array) -> Array:
-    pool, codes = pool_and_codes(table)
-    stored = pool.stored
-    fixed = stored.dtype.kind == "U"
-    widest = stored.itemsize // 4 if fixed else max(map(len, pool.texts()))
-    longest = (widest + len(delimiter)) * table.columns
-    if longest > MAX_TEXT:
+    widest = max(map(len, pool_and_codes(table)[0].texts()))
+    if (widest + len(delimiter)) * table.columns > MAX_TEXT:
         raise Unbatchable
-    if fixed and not delimiter and longest <= WIDEST_CUT:
-        return _close_up(stored.take(codes))
     rows: Any = zip(*table.transposed().objects().tolist())
     if skip_empty and delimiter:
         rows = map(filter, repeat(None), rows)
     return Array(np.arange(table.rows), TEXT, Pool([*map(delimiter.join, rows)]))
 
 
-def _close_up(pieces: Plane) -> Array:
-    """Join each row of fixed-width strings by moving its characters over the padding."""
-    points = np.ascontiguousarray(pieces).view(np.uint32)
-    used = points != 0
-    if not used.all():
-        kept = points[used]
-        points = np.zeros_like(points)
-        points[np.arange(points.shape[1]) < used.sum(axis=1, keepdims=True)] = kept
-    return Array.of_texts(points.view(f"U{points.shape[1]}").ravel())
+def _plain_texts(values: tuple[Value, ...]) -> list[str] | None:
+    """The texts of values that are all text, numbers or small arrays of text."""
+    texts: list[str] = []
+    for value in values:
+        if type(value) is str:
+            texts.append(value)
+        elif type(value) is float:
+            texts.append(number_to_text(value))
+        elif type(value) is Array and value.kind == TEXT and is_small(value):
+            texts += value.cells()
+        else:
+            return None
+    return texts
 
 
-@builtin("CONCAT", XLFN)
+def _join_quickly(delimiter: Value, ignore_empty: Value, *text: Value) -> str | None:
+    if type(delimiter) is not str or (
+        type(ignore_empty) is not bool and ignore_empty is not OMITTED
+    ):
+        return None
+    if (pieces := _plain_texts(text)) is None:
+        return None
+    if sum(map(len, pieces)) + len(delimiter) * len(pieces) > MAX_TEXT:
+        return None
+    return delimiter.join(pieces if ignore_empty is False else filter(None, pieces))
+
+
+@builtin("CONCAT", XLFN, quick=partial(_join_quickly, "", False))
 def concat(*text: BatchedRange) -> Value:
     if lanes := common_lanes(text):
         return _join_lanes("", True, text, lanes)
     return _join([""], texts_in(text, True))
 
 
-@builtin("TEXTJOIN", XLFN)
+@builtin("TEXTJOIN", XLFN, quick=_join_quickly)
 def text_join(delimiter: Range, ignore_empty: Range, *text: BatchedRange) -> Value:
     """An empty `ignore_empty` is TRUE."""
     delimiters = texts_in((delimiter,))
@@ -141,6 +196,10 @@ def _concatenations(*text: Texts) -> Cells:
     return Array.of_texts(end_to_end([*map(strings_of, text)]))
 
 
-@text_function("CONCATENATE", on_arrays=_concatenations)
+def _concatenate_quickly(*text: Value) -> str | None:
+    return None if Array in map(type, text) else _join_quickly("", False, *text)
+
+
+@text_function("CONCATENATE", on_arrays=_concatenations, quick=_concatenate_quickly)
 def concatenate(*text: Text) -> str:
     return _join([""], [*text])

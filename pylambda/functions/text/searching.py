@@ -1,14 +1,20 @@
 """Finding, comparing and substituting text."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from pylambda.functions import wildcards
-from pylambda.functions.kinds import ONE, Cells, Int, Num, Nums, Text, Texts
+from pylambda.functions.kinds import ONE, Cells, Num, Nums, Text, Texts
 from pylambda.functions.text.characters import (
+    change_points,
     characters_of,
     count_units,
+    cut,
+    end_to_end,
     find_in,
     index_of_unit,
+    instance_in,
     strings_of,
 )
 from pylambda.functions.text.cleaning import lower, lowers
@@ -20,7 +26,7 @@ from pylambda.functions.text.forms import (
     text_function,
 )
 from pylambda.functions.text.slicing import as_counts
-from pylambda.values.arrays import Mask, fail_where
+from pylambda.values.arrays import Array, Floats, Mask, fail_where
 from pylambda.values.coercion import pool_and_codes
 from pylambda.values.errors import VALUE, Fault
 from pylambda.values.limits import MAX_TEXT
@@ -73,7 +79,9 @@ def search(find_text: Text, within_text: Text, start_num: Num = 1.0) -> float:
 
 
 def _exacts(text1: Texts, text2: Texts) -> Mask:
-    same: Mask = text1.objects() == text2.objects()
+    fixed = all(each.pool and each.pool.stored.dtype.kind == "U" for each in (text1, text2))
+    cells = strings_of if fixed else Array.objects
+    same: Mask = cells(text1) == cells(text2)
     return same
 
 
@@ -82,10 +90,29 @@ def exact(text1: Text, text2: Text) -> bool:
     return text1 == text2
 
 
-def _substitutes(text: Texts, old_text: Texts, new_text: Texts) -> Cells:
-    old, new = only(old_text), only(new_text)
+def _substitutes_once(text: Array, old: str, new_text: Array, instance_num: Floats) -> Array:
+    if instance_num.min() < 1:
+        raise Declined
+    points, starts, lengths = characters = characters_of(text, reusable=False)
+    start, end, missing = instance_in(characters, [old], as_counts(instance_num))
+    before, after = cut(points, starts, start), cut(points, starts + end, lengths - end)
+    new = np.where(missing, "", strings_of(new_text))
+    return Array.of_texts(end_to_end([strings_of(before), new, strings_of(after)]))
+
+
+def _substitutes(
+    text: Texts, old_text: Texts, new_text: Texts, instance_num: Nums | None = None
+) -> Cells:
+    old = only(old_text)
+    if instance_num is not None:
+        return _substitutes_once(text, old, new_text, instance_num)
+    new = only(new_text)
     if not old or "\0" in old + new:
         raise Declined
+    if len(old) == 1 and len(new) <= 1 and (old + new).isascii():
+        difference = np.uint8(ord(old) ^ ord(new or "\0"))
+        with suppress(Declined):
+            return change_points(text, lambda points: points ^ (points == ord(old)) * difference)
     if len(new) > len(old):
         longest = max(map(len, pool_and_codes(text)[0].texts()))
         if longest * len(new) > MAX_TEXT * len(old):
@@ -94,7 +121,7 @@ def _substitutes(text: Texts, old_text: Texts, new_text: Texts) -> Cells:
 
 
 @text_function("SUBSTITUTE", on_arrays=_substitutes)
-def substitute(text: Text, old_text: Text, new_text: Text, instance_num: Int | None = None) -> str:
+def substitute(text: Text, old_text: Text, new_text: Text, instance_num: Num | None = None) -> str:
     if instance_num is not None and instance_num < 1:
         raise Fault(VALUE, "the instance is less than 1")
     if not old_text:
@@ -104,8 +131,8 @@ def substitute(text: Text, old_text: Text, new_text: Text, instance_num: Int | N
         if growth > 0:
             check_length(len(text) + growth * text.count(old_text))
         return text.replace(old_text, new_text)
-    *before, after = text.split(old_text, min(instance_num, MAX_TEXT + 1))
-    if len(before) < instance_num:
+    *before, after = text.split(old_text, int(min(instance_num, MAX_TEXT + 1)))
+    if len(before) < int(instance_num):
         return text
     check_length(len(text) + growth)
     return old_text.join(before) + new_text + after
