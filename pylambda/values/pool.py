@@ -73,7 +73,7 @@ class Pool:
         result: T = self._cache[derive]
         return result
 
-    def knowing(self, derive: "Callable[[Pool], T]", result: T) -> "Pool":
+    def knowing(self, derive: "Callable[[Pool], T | None]", result: T) -> "Pool":
         """This pool, which is told what `derive` gives by a maker that has it at hand."""
         self._cache[derive] = result
         return self

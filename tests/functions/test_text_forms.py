@@ -1,6 +1,5 @@
 """Each text, date and information function gives on an array what it gives on each cell."""
 
-import copy
 import fnmatch
 import re
 
@@ -16,6 +15,7 @@ from pylambda.values.batches import lane
 from pylambda.values.coercion import attempt, to_number, to_numbers, to_text, to_texts
 from pylambda.values.errors import ExcelError
 from pylambda.values.scalars import OMITTED
+from tests.functions.test_quicker_forms import body_alone
 
 quickly = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 
@@ -87,12 +87,8 @@ def call(name, arguments):
 
 
 def call_plainly(name, arguments):
-    """The body alone, with none of its quicker forms."""
-    function = copy.copy(find(name))
-    function.quick = function.shortcut = function.floats = None
-    function.exact, function.plans = (), {}
     with np.errstate(all="ignore"):
-        return function.call(list(arguments))
+        return body_alone(name).call(list(arguments))
 
 
 def typed(value):

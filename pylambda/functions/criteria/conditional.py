@@ -8,6 +8,7 @@ import numpy as np
 
 from pylambda.functions.arrays.access import Grid
 from pylambda.functions.criteria.conditions import Criteria, condition, criteria_of
+from pylambda.functions.criteria.plainly import count_plainly, measure_plainly
 from pylambda.functions.criteria.selections import Scanned, Sorted, selection
 from pylambda.functions.kinds import Cells, Kind, Mode, RawCells, Repeat, Sees
 from pylambda.functions.lookup.positions import corner_of
@@ -19,7 +20,7 @@ from pylambda.values.errors import DIV0, VALUE, Fault
 from pylambda.values.limits import MAX_COLUMNS, MAX_ROWS
 from pylambda.values.ranking import dense, joined, stable_order
 from pylambda.values.references import Areas, Ref
-from pylambda.values.scalars import ERROR, NUMBER
+from pylambda.values.scalars import ERROR, NUMBER, OMITTED
 from pylambda.values.shapes import common_shape
 
 Selection: TypeAlias = Scanned | Sorted
@@ -155,12 +156,22 @@ def _declared(name: str, prefix: str = "", **options: Any) -> Callable[[Body], B
     return builtin(name, prefix, shortcut=partial(over_references, name), **options)
 
 
-@_declared("COUNTIF")
+def _plain_mean(numbers: Plane) -> Any:
+    return np.add.reduce(numbers) / len(numbers)
+
+
+def _one_plainly(
+    measure: Callable[[Plane], Any], tested: Value, criterion: Value, target: Value = OMITTED
+) -> float | None:
+    return measure_plainly(measure, tested if target is OMITTED else target, tested, criterion)
+
+
+@_declared("COUNTIF", quick=count_plainly)
 def countif(range: CellRange, criteria: RawCells) -> Cells:
     return _over([range, criteria])
 
 
-@_declared("COUNTIFS")
+@_declared("COUNTIFS", quick=count_plainly)
 def countifs(*ranges_and_criteria: RangesAndCriteria) -> Cells:
     return _over(ranges_and_criteria)
 
@@ -170,33 +181,33 @@ def countblank(range: CellRange) -> Cells:
     return _over([range, Array.of_scalar("")])
 
 
-@_declared("SUMIF", empty_is_default=True)
+@_declared("SUMIF", empty_is_default=True, quick=partial(_one_plainly, np.add.reduce))
 def sumif(range: CellRange, criteria: RawCells, sum_range: CellRange | None = None) -> Cells:
     return _over_one(range, criteria, sum_range, _sum)
 
 
-@_declared("SUMIFS")
+@_declared("SUMIFS", quick=partial(measure_plainly, np.add.reduce))
 def sumifs(sum_range: CellRange, *ranges_and_criteria: RangesAndCriteria) -> Cells:
     return _over(ranges_and_criteria, sum_range, _sum)
 
 
-@_declared("AVERAGEIF", empty_is_default=True)
+@_declared("AVERAGEIF", empty_is_default=True, quick=partial(_one_plainly, _plain_mean))
 def averageif(
     range: CellRange, criteria: RawCells, average_range: CellRange | None = None
 ) -> Cells:
     return _over_one(range, criteria, average_range, _average)
 
 
-@_declared("AVERAGEIFS")
+@_declared("AVERAGEIFS", quick=partial(measure_plainly, _plain_mean))
 def averageifs(average_range: CellRange, *ranges_and_criteria: RangesAndCriteria) -> Cells:
     return _over(ranges_and_criteria, average_range, _average)
 
 
-@_declared("MAXIFS", XLFN)
+@_declared("MAXIFS", XLFN, quick=partial(measure_plainly, np.maximum.reduce))
 def maxifs(max_range: CellRange, *ranges_and_criteria: RangesAndCriteria) -> Cells:
     return _over(ranges_and_criteria, max_range, _extreme(np.maximum, -np.inf))
 
 
-@_declared("MINIFS", XLFN)
+@_declared("MINIFS", XLFN, quick=partial(measure_plainly, np.minimum.reduce))
 def minifs(min_range: CellRange, *ranges_and_criteria: RangesAndCriteria) -> Cells:
     return _over(ranges_and_criteria, min_range, _extreme(np.minimum, np.inf))

@@ -28,12 +28,18 @@ _TESTS: Final = {
     ">=": FROM,
 }
 _SIGN: Final = re.compile("<>|[<>]=?|=?")
+# Of up to 15 digits, which `float` reads as Excel does.
+_SIGN_AND_DECIMAL: Final = re.compile(
+    rf"({_SIGN.pattern})(-?(?:0\.0{{0,20}}\d{{1,15}}|\d{{1,15}}|(?=.{{3,16}}\Z)\d+\.\d+))", re.ASCII
+)
 _HAS_DIGIT: Final = re.compile(r"\d")
 _LOGICALS: Final = {"TRUE": True, "FALSE": False}
 
 
 def parse_criterion(text: str) -> tuple[int, Scalar]:
     """The test and what it compares with."""
+    if plain := _SIGN_AND_DECIMAL.fullmatch(text):  # as `">" & x` gives, often in every lane
+        return _TESTS[plain[1]], float(plain[2]) + 0.0
     sign = _SIGN.match(text)[0]  # type: ignore[index]
     test, rest = _TESTS[sign], text[len(sign) :]
     if not rest:

@@ -1,35 +1,49 @@
 """Making dates, taking them apart, and moving them by months."""
 
 import datetime
+from contextlib import suppress
+
+import numpy as np
 
 from pylambda.functions.closed_forms import Result, closed_form, toolpak_form
 from pylambda.functions.dates.serials import (
     HALF_A_SECOND,
+    date_at,
     day_from,
     floored,
     outside,
     refuse,
+    serial_at,
     serial_from,
     truncated,
 )
 from pylambda.functions.kinds import Nums, Single, StrictNums
+from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.text.characters import characters_of, padded, points_of
+from pylambda.functions.text.forms import Declined
+from pylambda.values.arrays import Array
+from pylambda.values.batches import Value
+from pylambda.values.coercion import dereference
 from pylambda.values.dates import (
+    SHORTEST_MONTH,
     Whole,
     add_months,
     civil,
     day_of,
+    days_in_month,
     either,
     end_of_month,
     epoch,
     weekday,
 )
 from pylambda.values.errors import VALUE, Fault
-from pylambda.values.scalars import describe
+from pylambda.values.scalars import TEXT, describe
 from pylambda.values.text_to_date import parse_moment
 
 _LARGEST_PART = 32_767  # Excel holds DATE's parts in 16 bits
 _ISO_WEEKS = 21
+_ISO_DATE = "0000-00-00"
 _BAD_TYPE = "the date is outside the calendar, or the return type is unknown"
 
 
@@ -37,6 +51,14 @@ _BAD_TYPE = "the date is outside the calendar, or the return type is unknown"
 def date(year: Nums, month: Nums, day: Nums) -> Result:
     """Years below 1900 count from 1900."""
     years, months, days = floored(year), floored(month), floored(day)
+    is_plain = type(years) is type(months) is type(days) is int
+    if (
+        is_plain
+        and 1900 <= years <= 9999
+        and abs(months) < _LARGEST_PART
+        and (serial := serial_at(years, months, days))
+    ):
+        return serial
     invalid = (years < 0) | (years > 9999) | (years + (months - 1) // 12 > 9999)
     invalid = invalid | (abs(months) >= _LARGEST_PART)
     days = either(abs(days) > _LARGEST_PART, _LARGEST_PART, days)
@@ -49,26 +71,42 @@ def _part(serial_number: Nums, index: int) -> Result:
 
 @closed_form("YEAR")
 def year_of(serial_number: Nums) -> Result:
-    return _part(serial_number, 0)
+    plain = date_at(serial_number + HALF_A_SECOND)
+    return plain.year if plain else _part(serial_number, 0)
 
 
 @closed_form("MONTH")
 def month_of(serial_number: Nums) -> Result:
-    return _part(serial_number, 1)
+    plain = date_at(serial_number + HALF_A_SECOND)
+    return plain.month if plain else _part(serial_number, 1)
 
 
 @closed_form("DAY")
 def day_of_month(serial_number: Nums) -> Result:
-    return _part(serial_number, 2)
+    plain = date_at(serial_number + HALF_A_SECOND)
+    return plain.day if plain else _part(serial_number, 2)
 
 
 @toolpak_form("EDATE")
-def edate(start_date: StrictNums, months: StrictNums) -> Result:
+def edate(start_date: StrictNums, months: StrictNums | float) -> Result:
+    if (
+        type(months) is float
+        and (plain := date_at(start_date))
+        and plain.day <= SHORTEST_MONTH
+        and (serial := serial_at(plain.year, plain.month + int(months), plain.day))
+    ):
+        return serial
     return serial_from(add_months(day_from(start_date), truncated(months)), outside(start_date))
 
 
 @toolpak_form("EOMONTH")
-def eomonth(start_date: StrictNums, months: StrictNums) -> Result:
+def eomonth(start_date: StrictNums, months: StrictNums | float) -> Result:
+    if (
+        type(months) is float
+        and (plain := date_at(start_date))
+        and (serial := serial_at(plain.year, plain.month + int(months) + 1, 0))
+    ):
+        return serial
     day = end_of_month(day_from(start_date), truncated(months))
     return serial_from(day, outside(start_date) | (day == 0))
 
@@ -108,12 +146,44 @@ def iso_week_number(date: Nums) -> Result:
     return refuse(outside(date), _iso_week(day_from(date)))
 
 
-@builtin("DATEVALUE")
+def _iso_dates(texts: Array) -> Array:
+    """Declines unless all are valid dates written as yyyy-mm-dd."""
+    characters = characters_of(texts)
+    if np.count_nonzero(characters.lengths != len(_ISO_DATE)):
+        raise Declined
+    digits = padded(*characters) - points_of(_ISO_DATE)
+    if np.count_nonzero(digits > 9) or np.count_nonzero(digits[..., 4::3]):
+        raise Declined
+    year, month, day = (
+        digits[..., start:end] @ 10 ** np.arange(end - start)[::-1]
+        for start, end in ((0, 4), (5, 7), (8, 10))
+    )
+    valid = (
+        (year >= 1904)
+        & (month >= 1)
+        & (month <= 12)
+        & (day >= 1)
+        & (day <= days_in_month(year, month))
+    )
+    if not valid.all():
+        raise Declined
+    return Array(day_of(year, month, day) - float(epoch())).flagged(texts.scalar)
+
+
+def _date_values(arguments: list[Value]) -> Value | None:
+    texts = dereference(arguments[0])
+    if type(texts) is Array and texts.kind == TEXT:
+        with suppress(Declined):
+            return _iso_dates(texts)
+    return once_each("DATEVALUE")(arguments)
+
+
+@builtin("DATEVALUE", exact=(str,), shortcut=_date_values)
 def date_value(date_text: Single) -> float:
     moment = parse_moment(date_text) if type(date_text) is str else None
     if moment is None:
         raise Fault(VALUE, f"{describe(date_text)} is not the text of a date")
-    return (moment.serial or 0) + moment.time // 1
+    return float((moment.serial or 0) + moment.time // 1)
 
 
 @builtin("TODAY", volatile=True)

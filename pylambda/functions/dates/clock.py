@@ -6,6 +6,7 @@ from pylambda.functions.closed_forms import Result, closed_form
 from pylambda.functions.dates.calendar import serial_of
 from pylambda.functions.dates.serials import floored, outside, refuse
 from pylambda.functions.kinds import Nums, Single
+from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import builtin
 from pylambda.values.dates import SECONDS_A_DAY, Whole, either
 from pylambda.values.errors import VALUE, Fault
@@ -44,12 +45,12 @@ def second_of(serial_number: Nums) -> Result:
     return refuse(outside(serial_number), _seconds(serial_number) % 60)
 
 
-@builtin("TIMEVALUE")
+@builtin("TIMEVALUE", exact=(str,), shortcut=once_each("TIMEVALUE"))
 def time_value(time_text: Single) -> float:
     moment = parse_moment(time_text) if type(time_text) is str else None
     if moment is None:
         raise Fault(VALUE, f"{describe(time_text)} is not the text of a time")
-    return moment.time % 1
+    return moment.time % 1.0
 
 
 @builtin("NOW", volatile=True)

@@ -1,10 +1,14 @@
 """Counting and stepping over working days."""
 
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from pylambda.functions.closed_forms import Result, toolpak
+from pylambda.functions.closed_forms import Body, Result, refuse_empty
 from pylambda.functions.dates.serials import (
     OUT_OF_RANGE,
     day_from,
@@ -14,22 +18,50 @@ from pylambda.functions.dates.serials import (
     truncated,
 )
 from pylambda.functions.kinds import Range, Single, StrictNums
-from pylambda.values.arrays import Plane
-from pylambda.values.batches import Value
+from pylambda.functions.registry import builtin
+from pylambda.values.arrays import Array
+from pylambda.values.batches import Value, lanes_of
 from pylambda.values.coercion import as_array, to_numbers
-from pylambda.values.dates import Whole
+from pylambda.values.dates import Whole, either, epoch, weekday
 from pylambda.values.errors import NUM, VALUE, Fault
 from pylambda.values.references import Ref
 from pylambda.values.scalars import BLANK, LOGICAL, OMITTED
 
-_NUMPY_EPOCH = 25_569  # the day of 1 January 1970
 _SATURDAY_AND_SUNDAY = 1.0
+_A_MONDAY = 2
+_PLAIN_OPTIONS = frozenset({float, str, Ref, Array})
 
 
-def _as_dates(days: Whole) -> Plane:
-    """Days before March 1900 come out shifted, which gives them Excel's weekdays."""
-    dates: Plane = (days - _NUMPY_EPOCH).astype("M8[D]")
-    return dates
+def _item(table: list[int], index: Whole) -> Whole:
+    return table[index] if type(index) is int else np.take(table, index)
+
+
+def _count_below(ordered: list[int], limit: Whole) -> Whole:
+    if not ordered:
+        return 0
+    return bisect_left(ordered, limit) if type(limit) is int else np.searchsorted(ordered, limit)
+
+
+class _Calendar:
+    """Numbers the working days in turn, so that counting and stepping are sums."""
+
+    def __init__(self, week: list[bool], days_off: frozenset[int]) -> None:
+        self.weekdays = [day for day in range(7) if week[day]]
+        self._earlier_in_week = [0, *accumulate(week)]
+        self._holidays: list[int] = []
+        holidays = sorted(day for day in days_off if week[weekday(day)])
+        self._skipped = [self.before(day) - number for number, day in enumerate(holidays)]
+        self._holidays = holidays
+
+    def before(self, day: Whole) -> Whole:
+        """The number of the first working day from this one on."""
+        weeks, rest = divmod(day - _A_MONDAY, 7)
+        usual = weeks * len(self.weekdays) + _item(self._earlier_in_week, rest)
+        return usual - _count_below(self._holidays, day)
+
+    def day_at(self, number: Whole) -> Whole:
+        weeks, rest = divmod(number + _count_below(self._skipped, number + 1), len(self.weekdays))
+        return 7 * weeks + _item(self.weekdays, rest) + _A_MONDAY
 
 
 def _working_week(weekend: float | str | bool | None) -> list[bool]:
@@ -45,63 +77,98 @@ def _working_week(weekend: float | str | bool | None) -> list[bool]:
     return [day not in days_off for day in range(7)]
 
 
-def _days_off(holidays: Value) -> Any:
-    if holidays is OMITTED:
-        return []
-    cells = as_array(holidays.used() if type(holidays) is Ref else holidays)
+def _serials_in(cells: Array) -> frozenset[float]:
     if cells.has(LOGICAL):
         raise Fault(VALUE, "a holiday is TRUE or FALSE")
     numbers = to_numbers(cells)
     if (error := numbers.first_error()) is not None:
         raise Fault(error)
-    serials = numbers.floats()[~cells.where(BLANK)]
-    if outside(serials).any():
+    return frozenset(numbers.floats()[~cells.where(BLANK)].tolist())
+
+
+@lru_cache(maxsize=16)
+def _calendar_of(weekend: Any, holidays: frozenset[float], first_day: int) -> _Calendar:
+    if any(map(outside, holidays)):
         raise Fault(NUM, OUT_OF_RANGE)
-    return _as_dates(day_from(serials))
+    return _Calendar(_working_week(weekend), frozenset(int(each) + first_day for each in holidays))
 
 
-@toolpak("NETWORKDAYS.INTL")
+def _calendar(weekend: Any, holidays: Value) -> _Calendar:
+    calendar = _calendar_of(weekend, frozenset(), 0)  # a fault in the weekend comes first
+    if holidays is OMITTED:
+        return calendar
+    cells = as_array(holidays.used() if type(holidays) is Ref else holidays)
+    return _calendar_of(weekend, cells.cached(_serials_in), epoch())
+
+
+def _on_plain(
+    body: Callable[..., Result], start: Value, other: Value, *options: Any
+) -> float | None:
+    if type(start) is not float or type(other) is not float:
+        return None
+    if options:
+        *weekend, holidays = (
+            options if len(options) == body.__code__.co_argcount - 2 else (*options, OMITTED)
+        )
+        if weekend and type(weekend[0]) not in (float, str):
+            return None
+        if holidays is not OMITTED and (type(holidays) not in _PLAIN_OPTIONS or lanes_of(holidays)):
+            return None
+    try:
+        result = float(body(start, other, *options))
+    except (Fault, OverflowError):
+        return None
+    return result if result == result else None
+
+
+def _declared(name: str) -> Callable[[Body], Body]:
+    """A ToolPak function of two numbers and a calendar, whose body also runs on plain floats."""
+
+    def declare(body: Body) -> Body:
+        return builtin(
+            name,
+            empty_is_default=True,
+            quick=partial(_on_plain, body),
+            shortcut=lambda arguments: refuse_empty(arguments[:2]),
+        )(body)
+
+    return declare
+
+
+@_declared("NETWORKDAYS.INTL")
 def count_workdays(
     start_date: StrictNums,
     end_date: StrictNums,
     weekend: Single = _SATURDAY_AND_SUNDAY,
     holidays: Range = OMITTED,
 ) -> Result:
-    week, days_off = _working_week(weekend), _days_off(holidays)
-    start, end = day_from(start_date), day_from(end_date)
-    first, past = _as_dates(np.minimum(start, end)), _as_dates(np.maximum(start, end) + 1)
-    count = np.busday_count(first, past, week, days_off) if any(week) else 0
-    return refuse(outside(start_date) | outside(end_date), np.where(start <= end, count, -count))
+    calendar, start, end = _calendar(weekend, holidays), day_from(start_date), day_from(end_date)
+    count = calendar.before(end + (start <= end)) - calendar.before(start + (start > end))
+    return refuse(outside(start_date) | outside(end_date), count)
 
 
-@toolpak("NETWORKDAYS")
+@_declared("NETWORKDAYS")
 def count_weekdays(
     start_date: StrictNums, end_date: StrictNums, holidays: Range = OMITTED
 ) -> Result:
     return count_workdays(start_date, end_date, holidays=holidays)
 
 
-@toolpak("WORKDAY.INTL")
+@_declared("WORKDAY.INTL")
 def add_workdays(
     start_date: StrictNums,
     days: StrictNums,
     weekend: Single = _SATURDAY_AND_SUNDAY,
     holidays: Range = OMITTED,
 ) -> Result:
-    week, days_off = _working_week(weekend), _days_off(holidays)
-    if not any(week):
+    calendar, start, steps = _calendar(weekend, holidays), day_from(start_date), truncated(days)
+    if not calendar.weekdays:
         raise Fault(VALUE, "the week has no working day")
-    start, steps = day_from(start_date), truncated(days)
-    calendar = np.busdaycalendar(week, days_off)
     # From a day off, the first step lands on the nearest working day in that direction.
-    later = np.busday_offset(_as_dates(start), steps, "backward", busdaycal=calendar)
-    if steps.min() < 0:
-        earlier = np.busday_offset(_as_dates(start), steps, "forward", busdaycal=calendar)
-        later = np.where(steps < 0, earlier, later)
-    end = np.where(steps == 0, start, later.astype(np.int64) + _NUMPY_EPOCH)
-    return serial_from(end, outside(start_date))
+    end = calendar.day_at(calendar.before(start + (steps > 0)) + steps - (steps > 0))
+    return serial_from(either(steps == 0, start, end), outside(start_date))
 
 
-@toolpak("WORKDAY")
+@_declared("WORKDAY")
 def add_weekdays(start_date: StrictNums, days: StrictNums, holidays: Range = OMITTED) -> Result:
     return add_workdays(start_date, days, holidays=holidays)

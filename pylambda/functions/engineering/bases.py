@@ -1,13 +1,22 @@
 """Binary, octal and hexadecimal numbers of ten digits, negative ones in two's complement."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import permutations
-from typing import Annotated, Final, NamedTuple
+from typing import Annotated, Any, Final, NamedTuple
 
-from pylambda.functions.closed_forms import toolpak
-from pylambda.functions.kinds import StrictNum, each, no_logical
+import numpy as np
+
+from pylambda.functions.closed_forms import refuse_empty, toolpak
+from pylambda.functions.kinds import Cells, Num, Nums, StrictNum, Texts, each, no_logical
+from pylambda.functions.maths.digits import read, spelled
+from pylambda.functions.registry import Body, builtin, unlisted
+from pylambda.functions.text.forms import Declined
+from pylambda.values.arrays import Array, Floats
+from pylambda.values.batches import Value
 from pylambda.values.coercion import to_text
 from pylambda.values.errors import NUM, VALUE, Fault
-from pylambda.values.scalars import Scalar, describe
+from pylambda.values.scalars import NUMBER, TEXT, Scalar, describe
 
 _WIDTH: Final = 10
 
@@ -63,12 +72,43 @@ _BASES: Final = (
 )
 
 
+def _declared(
+    name: str, on_arrays: Callable[..., Any], exact: tuple[type, ...]
+) -> Callable[[Body], Body]:
+    """A ToolPak function of one required argument, with a form for an array of usual ones."""
+
+    def shortcut(arguments: list[Value]) -> Value | None:
+        first, *others = arguments
+        if (
+            type(first) is Array
+            and (first.scalar or not first.origin)
+            and first.kind in (NUMBER, TEXT)
+            and all(type(each) is float for each in others)
+        ):
+            with suppress(Declined):
+                return unlisted(on_arrays).call(arguments)
+        return refuse_empty([first])
+
+    return builtin(name, empty_is_default=True, exact=exact, shortcut=shortcut)
+
+
 def _declare_decimal(base: Base) -> None:
-    @toolpak(f"{base.name}2DEC")
+    size = base.radix**_WIDTH
+
+    def to_decimals(number: Texts) -> Floats:
+        numbers = read(number, base.radix, _WIDTH)
+        return np.where(2 * numbers >= size, numbers - size, numbers)
+
+    def from_decimals(number: Nums, places: Num | None = None) -> Cells:
+        if (places is not None and not 1 <= places <= _WIDTH) or 2 * number.max() >= size:
+            raise Declined
+        return spelled(number, base.radix, places or 1, places or _WIDTH)
+
+    @_declared(f"{base.name}2DEC", to_decimals, (str,))
     def to_decimal(number: StrictText) -> float:
         return float(base.read(number))
 
-    @toolpak(f"DEC2{base.name}")
+    @_declared(f"DEC2{base.name}", from_decimals, (float, float))
     def from_decimal(number: _Decimal, places: StrictNum | None = None) -> str:
         _check_places(places)
         return base.write(int(no_logical(number)), places)

@@ -2,41 +2,51 @@
 
 import operator
 from collections.abc import Callable
+from math import ldexp, nan
 from typing import Any, Final
 
 import numpy as np
 
-from pylambda.functions.closed_forms import Number, Result, closed_form, floor, refuse, trunc
-from pylambda.functions.kinds import Nums
-from pylambda.functions.registry import XLFN
+from pylambda.functions.kinds import Cells, Nums
+from pylambda.functions.registry import XLFN, builtin
+from pylambda.values.arrays import Floats, Mask, fail_where
+from pylambda.values.errors import NUM
 
 _LIMIT: Final = 2.0**48
 _LONGEST_SHIFT: Final = 53
 
 
-def _lacks_bits(number: Number) -> Any:
-    return (number < 0) | (number >= _LIMIT) | (number != trunc(number))
-
-
-def _bits(number: Number) -> Any:
-    return int(number) if type(number) is float else number.astype(np.int64)
+def _lacks_bits(number: Floats) -> Mask:
+    lacks: Mask = (number < 0) | (number >= _LIMIT) | (number != np.trunc(number))
+    return lacks
 
 
 def _declare_logic(name: str, operation: Callable[[Any, Any], Any]) -> None:
-    @closed_form(name, XLFN)
-    def body(number1: Nums, number2: Nums) -> Result:
+    def of_floats(first: float, second: float) -> float:
+        if 0 <= first < _LIMIT > second >= 0 and not first % 1 + second % 1:
+            return float(operation(int(first), int(second)))
+        return nan
+
+    @builtin(name, XLFN, floats=of_floats)
+    def body(number1: Nums, number2: Nums) -> Cells:
         invalid = _lacks_bits(number1) | _lacks_bits(number2)
-        result = operation(_bits(number1), _bits(number2))
-        return refuse(invalid, result, "a number is not a whole one from 0 to 2^48 - 1")
+        result = operation(number1.astype(np.int64), number2.astype(np.int64))
+        return fail_where(invalid, result, NUM, "a number is not a whole one from 0 to 2^48 - 1")
 
 
 def _declare_shift(name: str, direction: int) -> None:
-    @closed_form(name, XLFN)
-    def body(number: Nums, shift_amount: Nums) -> Result:
-        shift = trunc(shift_amount)
-        result = floor(number * 2.0 ** (direction * shift))
+    def of_floats(number: float, shift: float) -> float:
+        if 0 <= number < _LIMIT and not number % 1 and abs(shift) <= _LONGEST_SHIFT:
+            result = ldexp(number, direction * int(shift)) // 1
+            return result if result < _LIMIT else nan
+        return nan
+
+    @builtin(name, XLFN, floats=of_floats)
+    def body(number: Nums, shift_amount: Nums) -> Cells:
+        shift = np.trunc(shift_amount)
+        result = np.floor(number * 2.0 ** (direction * shift))
         invalid = _lacks_bits(number) | (abs(shift) > _LONGEST_SHIFT) | (result >= _LIMIT)
-        return refuse(invalid, result, "the number or the result does not fit 48 bits")
+        return fail_where(invalid, result, NUM, "the number or the result does not fit 48 bits")
 
 
 _declare_logic("BITAND", operator.and_)

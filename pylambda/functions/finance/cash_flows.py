@@ -22,7 +22,7 @@ from pylambda.functions.kinds import (
 )
 from pylambda.functions.registry import builtin
 from pylambda.values.arrays import Array, Floats
-from pylambda.values.batches import Value
+from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.dates import LAST_DAY
 from pylambda.values.errors import DIV0, NUM, VALUE, Fault
 from pylambda.values.limits import reserve
@@ -48,9 +48,9 @@ def _has_both_signs(flows: Floats) -> Any:
 
 def _worth(rate: Floats, flows: Floats, times: Floats) -> Floats:
     """The present value of each lane's flows, at each rate."""
-    flows = flows[..., None, None, :]
-    *lanes, rows, columns = np.broadcast_shapes(rate.shape, flows.shape[:-1])
-    reserve((*lanes, rows, columns * len(times)))
+    flows, times = flows[..., None, None, :], times[..., None, None, :]
+    *lanes, rows, columns = np.broadcast_shapes(rate.shape, flows.shape[:-1], times.shape[:-1])
+    reserve((*lanes, rows, columns * times.shape[-1]))
     worth: Floats = add_up(np.where(flows == 0, 0.0, flows / (1 + rate[..., None]) ** times))
     return worth
 
@@ -120,6 +120,8 @@ def internal_rate_of_return(values: BatchedRange, guess: Num = _USUAL_GUESS) -> 
 def _dated_flows(values: Value, dates: Value, strict: bool) -> tuple[Floats, Floats]:
     """The flows and their times in years. `strict` refuses blanks, and then with #NUM!."""
     arrays = side_by_side([values, dates])
+    if any(array.lanes and array.kind != NUMBER for array in arrays):
+        raise Unbatchable
     for array in arrays:
         if (error := array.first_error()) is not None:
             raise Fault(error)
@@ -129,16 +131,20 @@ def _dated_flows(values: Value, dates: Value, strict: bool) -> tuple[Floats, Flo
         ):
             raise Fault(NUM if strict else VALUE, "a cash flow or a date is not a number")
     flows, days = flat(arrays[0].floats()), np.floor(flat(arrays[1].floats()))
-    if len(flows) != len(days):
+    if flows.shape[-1] != days.shape[-1]:
         raise Fault(NUM, "there must be one date for each cash flow")
-    days = np.where(flat(arrays[0].where(BLANK)) & (days == 0), days[0], days)  # an unused row
-    if days[0] < 0 or days.min() < days[0] or days.max() > LAST_DAY:
+    if arrays[0].has(BLANK):
+        days = np.where(flat(arrays[0].where(BLANK)) & (days == 0), days[0], days)  # an unused row
+    first = days[..., :1]
+    if first.min() < 0 or np.count_nonzero(days < first) or days.max() > LAST_DAY:
+        if days.ndim > 1:
+            raise Unbatchable
         raise Fault(NUM, "a date is before the first one, or outside the calendar")
-    return flows, (days - days[0]) / 365
+    return flows, (days - first) / 365
 
 
 @toolpak("XNPV")
-def dated_net_present_value(rate: StrictNums, values: Range, dates: Range) -> Cells:
+def dated_net_present_value(rate: StrictNums, values: BatchedRange, dates: BatchedRange) -> Cells:
     worth = _worth(rate, *_dated_flows(values, dates, strict=True))
     result: Array = refuse(rate <= 0, worth, "the rate is not positive")
     return result

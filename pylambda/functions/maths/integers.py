@@ -1,15 +1,17 @@
 """Factorials, combinations, and common divisors and multiples."""
 
 import math
+from collections.abc import Callable
 from functools import cache
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
 from pylambda.functions.closed_forms import refuse_empty
 from pylambda.functions.gathering import Numbers, PerLane, fold, is_single
 from pylambda.functions.kinds import BatchedRange, Num, Nums, Range, StrictNums, no_logical
-from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.maths.distinct import once_each
+from pylambda.functions.registry import XLFN, Body, builtin
 from pylambda.values.arrays import Floats
 from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import as_array, to_numbers
@@ -65,18 +67,28 @@ def _ways(items: int, chosen: int) -> float:
     )
 
 
-@builtin("COMBIN")
+def _counting(name: str, prefix: str = "") -> Callable[[Body], Body]:
+    def declare(body: Body) -> Body:
+        def of_floats(number: float, chosen: float) -> Any:
+            return body(number, chosen) if 0 <= chosen <= number else math.nan
+
+        return builtin(name, prefix, floats=of_floats, shortcut=once_each(name))(body)
+
+    return declare
+
+
+@_counting("COMBIN")
 def combin(number: Num, number_chosen: Num) -> float:
     return _ways(*_counts(number, number_chosen))
 
 
-@builtin("COMBINA", XLFN)
+@_counting("COMBINA", XLFN)
 def combina(number: Num, number_chosen: Num) -> float:
     items, chosen = _counts(number, number_chosen)
     return _ways(items + chosen - 1, chosen) if chosen else 1.0
 
 
-@builtin("PERMUT")
+@_counting("PERMUT")
 def permut(number: Num, number_chosen: Num) -> float:
     items, chosen = _counts(number, number_chosen)
     return _ways(items, chosen) * _fact_of_float(chosen)
@@ -120,7 +132,14 @@ def gcd(*numbers: BatchedRange) -> PerLane:
     return found.result(fold(np.gcd, values.astype(np.int64), 0))
 
 
-@builtin("LCM")
+def _lcm_of_floats(*numbers: float) -> float:
+    if min(numbers) < 0 or max(numbers) > _LARGEST_EXACT:
+        return math.nan
+    multiple = math.lcm(*map(int, numbers))
+    return float(multiple) if multiple < _LARGEST_EXACT else math.nan
+
+
+@builtin("LCM", floats=_lcm_of_floats)
 def lcm(*numbers: BatchedRange) -> PerLane:
     found, values = _whole_numbers(numbers)
     multiple = np.ones(values.shape[:-1])

@@ -16,6 +16,7 @@ _POWERS_OF_TEN: Final = np.cumprod([1] + [10] * 308, dtype=object).astype(np.flo
 # Half a unit in the 15th digit, for numbers with 0 to 14 digits before the point. Larger numbers
 # have no digit to spare.
 _HALF_UNITS: Final = np.append(5e-16 * _POWERS_OF_TEN[:15], 0.0)
+_SCALES: Final = {float(digits): float(10 ** abs(digits)) for digits in range(-22, 23)}
 _NEAR: Final = 5.1e-15  # relatively, more than any of those
 _HALF: Final = 0.499999999999995  # for MROUND
 _ALL_DIGITS: Final = 1e15
@@ -69,11 +70,13 @@ def _to_digits(number: Floats, digits: Floats, to_whole: Callable[[Floats], Floa
 
 def _float_to_digits(to_whole: Callable[[float], float]) -> Callable[..., float]:
     def rounded(number: float, digits: float = 0.0) -> float:
-        scale = float(10 ** int(digits)) if 0 <= digits <= 22 else math.nan
-        scaled = abs(number) * scale
+        if (scale := _SCALES.get(digits)) is None:
+            return math.nan
+        scaled = abs(number) * scale if digits >= 0 else abs(number) / scale
         if not scaled < _ALL_DIGITS:
             return math.nan
-        return math.copysign(to_whole(scaled) / scale, number) + 0.0
+        size = to_whole(scaled) / scale if digits >= 0 else to_whole(scaled) * scale
+        return (size if number >= 0 else -size) + 0.0
 
     return rounded
 
@@ -103,13 +106,19 @@ def int_(number: Nums) -> Nums:
     return floor15(number)
 
 
-@builtin("EVEN")
+def _even_of_float(number: float, odd: int = 0) -> float:
+    size = 0.0 - _floor_of_float(-abs(number))
+    size += (size + odd) % 2
+    return math.nan if size >= _EXACT_WHOLE else size if number >= 0 else -size
+
+
+@builtin("EVEN", floats=_even_of_float)
 def even(number: Nums) -> Nums:
     size: Floats = np.ceil(ceiling15(np.abs(number)) / 2) * 2
     return np.where(number < 0, -size, size)
 
 
-@builtin("ODD")
+@builtin("ODD", floats=lambda number: _even_of_float(number, odd=1))
 def odd(number: Nums) -> Nums:
     size: Floats = np.floor(ceiling15(np.abs(number)) / 2) * 2 + 1
     return np.where(number < 0, -size, size)
@@ -173,7 +182,14 @@ def floor_math(number: Nums, significance: Nums = ONE, mode: Nums = ZERO) -> Num
     return _multiple(number, _directed(number, significance, mode), floor15)
 
 
-@builtin("MROUND", shortcut=refuse_empty)
+def _mround_of_floats(number: float, multiple: float) -> float:
+    times = number / multiple
+    return (
+        (math.floor(times) + float(times % 1 >= _HALF)) * multiple + 0.0 if times > 0 else math.nan
+    )
+
+
+@builtin("MROUND", floats=_mround_of_floats, shortcut=refuse_empty)
 def mround(number: StrictNums, multiple: StrictNums) -> Cells:
     """Its allowance for a half does not grow with the number, so MROUND(6.05, 0.1) is 6."""
     result = _multiple(number, multiple, lambda times: np.floor(times) + (times % 1 >= _HALF))

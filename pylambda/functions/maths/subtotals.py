@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Final
 
-from pylambda.functions.kinds import Batched, Int, Plain
+from pylambda.functions.kinds import Batched, Int
 from pylambda.functions.lookup.reference_arrays import over_references
 from pylambda.functions.registry import XLFN, builtin, builtins
 from pylambda.values.arrays import Array, Mask, choose
 from pylambda.values.batches import Unbatchable, Value, lanes_of
 from pylambda.values.errors import VALUE, ExcelError, Fault
-from pylambda.values.references import Areas, Ref, range_of
+from pylambda.values.references import Areas, Ref, Sheet, range_of
 from pylambda.values.scalars import ERROR
 
 _FUNCTIONS: Final = (
@@ -55,15 +55,55 @@ def _visible(ref: Ref, skips_subtotals: bool, skips_hidden: bool, skips_errors: 
     return range_of(_without(cells, left_out))
 
 
+def _visible_in_lanes(
+    batch: Array, name: str, skips_subtotals: bool, skips_hidden: bool, skips_errors: bool
+) -> Array:
+    """`_visible` for a batch of references, unless it depends on where they lie."""
+    origin = batch.origin
+    if origin is None or not origin.addresses.all() or name == "MODE.SNGL":
+        raise Unbatchable
+    sheet, tops, lefts = origin.sheet, origin.tops, origin.lefts
+    bottom, right = int(tops.max()) + batch.rows - 1, int(lefts.max()) + batch.columns - 1
+    area = Ref(sheet, int(tops.min()), int(lefts.min()), bottom, right)
+    if skips_hidden and any(area.top <= row <= bottom for row in sheet.hidden_rows):
+        raise Unbatchable
+    if skips_subtotals and sheet.cells_calling(_SUBTOTALS, area):
+        raise Unbatchable
+    if not skips_errors or not batch.has(ERROR):
+        return batch
+    if name == "COUNTA":  # which counts the blanks of an array that is no reference
+        raise Unbatchable
+    return _without(batch, batch.where(ERROR))
+
+
+def _all_visible(
+    name: str,
+    arguments: tuple[Value, ...],
+    skips_subtotals: bool,
+    skips_hidden: bool | None,
+    skips_errors: bool,
+) -> list[Value]:
+    """For `skips_hidden`, None leaves it to whether the sheet is filtered."""
+
+    def skips(sheet: Sheet) -> tuple[bool, bool, bool]:
+        return (
+            skips_subtotals,
+            sheet.is_filtered if skips_hidden is None else skips_hidden,
+            skips_errors,
+        )
+
+    if len(arguments) == 1 and type(batch := arguments[0]) is Array and batch.origin:
+        return [_visible_in_lanes(batch, name, *skips(batch.origin.sheet))]
+    return [_visible(ref, *skips(ref.sheet)) for ref in _ranges(arguments)]
+
+
 @builtin("SUBTOTAL", shortcut=partial(over_references, "SUBTOTAL"))
-def subtotal(function_num: Int, *refs: Plain) -> Value:
+def subtotal(function_num: Int, *refs: Batched) -> Value:
     hundreds, number = divmod(function_num, 100)
     if hundreds not in (0, 1) or not 1 <= number <= _LAST_OF_SUBTOTAL:
         raise Fault(VALUE, "the function number must be from 1 to 11 or from 101 to 111")
-    ranges: list[Value] = [
-        _visible(ref, True, hundreds == 1 or ref.sheet.is_filtered, False) for ref in _ranges(refs)
-    ]
-    return builtins()[_FUNCTIONS[number - 1]].call(ranges)
+    name = _FUNCTIONS[number - 1]
+    return builtins()[name].call(_all_visible(name, refs, True, hundreds == 1 or None, False))
 
 
 @builtin("AGGREGATE", XLFN)
@@ -73,12 +113,14 @@ def aggregate(function_num: Int, options: Int, *refs: Batched) -> Value:
     function = builtins()[_FUNCTIONS[function_num - 1]]
     skips = (options < 4, bool(options & 1), bool(options & 2))
     if function_num <= _LAST_WITHOUT_K:
-        return function.call([_visible(ref, *skips) for ref in _ranges(refs)])
+        return function.call(_all_visible(function.name, refs, *skips))
     if len(refs) != 2:
         raise Fault(VALUE, f"{function.name} needs an array and k")
     data, k = refs
-    if type(data) is Array:
-        if data.scalar or data.origin:
+    if type(data) is Array and data.origin:
+        data = _visible_in_lanes(data, function.name, *skips)
+    elif type(data) is Array:
+        if data.scalar:
             raise Unbatchable
         data = _without(data, data.where(ERROR) & skips[2])
     elif type(data) is Ref or type(data) is Areas:

@@ -11,13 +11,14 @@ from pylambda.functions.statistics.special import (
     either,
     is_inner_chance,
     log_poisson,
+    on_plain_too,
     special,
     within,
 )
 from pylambda.values.arrays import Array, Floats, Mask
 
 
-@builtin("PHI", XLFN)
+@on_plain_too("PHI", XLFN)
 def phi(x: Nums) -> Nums:
     return np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
 
@@ -31,36 +32,38 @@ def _normal(z: Floats, scale: Any, cumulative: Mask) -> Any:
     return either(cumulative, lambda: special().ndtr(z), lambda: phi(z) / scale)
 
 
-@builtin("NORMDIST")
-@builtin("NORM.DIST", XLFN)
+@on_plain_too("NORMDIST")
+@on_plain_too("NORM.DIST", XLFN)
 def norm_dist(x: Nums, mean: Nums, standard_dev: Nums, cumulative: Flags) -> Cells:
     return within(standard_dev > 0, _normal((x - mean) / standard_dev, standard_dev, cumulative))
 
 
-@builtin("NORM.S.DIST", XLFN)
-def norm_s_dist(z: Nums, cumulative: Flags) -> Cells:
-    return Array(_normal(z, 1.0, cumulative))
+@on_plain_too("NORM.S.DIST", XLFN)
+def norm_s_dist(z: Nums, cumulative: Flags) -> Nums:
+    result: Floats = _normal(z, 1.0, cumulative)
+    return result
 
 
-@builtin("NORMSDIST")
-def normsdist(z: Nums) -> Cells:
-    return norm_s_dist(z, YES)
+@on_plain_too("NORMSDIST")
+def normsdist(z: Nums) -> Nums:
+    result: Floats = special().ndtr(z)
+    return result
 
 
-@builtin("NORMINV")
-@builtin("NORM.INV", XLFN)
+@on_plain_too("NORMINV")
+@on_plain_too("NORM.INV", XLFN)
 def norm_inv(probability: Nums, mean: Nums, standard_dev: Nums) -> Cells:
     quantile = mean + standard_dev * special().ndtri(probability)
     return within(is_inner_chance(probability) & (standard_dev > 0), quantile)
 
 
-@builtin("NORMSINV")
-@builtin("NORM.S.INV", XLFN)
+@on_plain_too("NORMSINV")
+@on_plain_too("NORM.S.INV", XLFN)
 def norm_s_inv(probability: Nums) -> Cells:
     return within(is_inner_chance(probability), special().ndtri(probability))
 
 
-@builtin("LOGNORM.DIST", XLFN)
+@on_plain_too("LOGNORM.DIST", XLFN)
 def lognorm_dist(x: Nums, mean: Nums, standard_dev: Nums, cumulative: Flags) -> Cells:
     result = _normal((np.log(x) - mean) / standard_dev, x * standard_dev, cumulative)
     return within((x > 0) & (standard_dev > 0), result)
@@ -71,15 +74,15 @@ def lognormdist(x: Nums, mean: Nums, standard_dev: Nums) -> Cells:
     return lognorm_dist(x, mean, standard_dev, YES)
 
 
-@builtin("LOGINV")
-@builtin("LOGNORM.INV", XLFN)
+@on_plain_too("LOGINV")
+@on_plain_too("LOGNORM.INV", XLFN)
 def lognorm_inv(probability: Nums, mean: Nums, standard_dev: Nums) -> Cells:
     quantile = np.exp(mean + standard_dev * special().ndtri(probability))
     return within(is_inner_chance(probability) & (standard_dev > 0), quantile)
 
 
-@builtin("EXPONDIST")
-@builtin("EXPON.DIST", XLFN)
+@on_plain_too("EXPONDIST")
+@on_plain_too("EXPON.DIST", XLFN)
 def expon_dist(x: Nums, rate: Nums, cumulative: Flags) -> Cells:
     result = either(cumulative, lambda: 0.0 - np.expm1(-rate * x), lambda: rate * np.exp(-rate * x))
     return within((x >= 0) & (rate > 0), result)

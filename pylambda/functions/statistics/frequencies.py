@@ -7,17 +7,21 @@ from pylambda.functions.gathering import (
     Outcome,
     Pairs,
     PerLane,
+    add_up,
     is_single,
-    numbers_in,
 )
 from pylambda.functions.kinds import BatchedRange, Num, Range
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.arrays import Array, Floats, Indexes
-from pylambda.values.batches import Value
+from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import as_array
 from pylambda.values.errors import DIV0, NA, NUM, VALUE, Fault
+from pylambda.values.limits import reserve
 from pylambda.values.references import Areas
 from pylambda.values.scalars import NUMBER
+from pylambda.values.shapes import common_shape
+
+_MOST_COMPARED = 20_000  # in each lane; beyond that, sorting lane by lane is quicker
 
 
 def _occurrences(values: Floats) -> Indexes:
@@ -65,14 +69,27 @@ def mode_mult(*numbers: Range) -> Array:
 
 
 @builtin("FREQUENCY")
-def frequency(data_array: Range, bins_array: Range) -> Array:
+def frequency(data_array: BatchedRange, bins_array: BatchedRange) -> Array:
     """The bins may be in any order. Of equal bins, the first gets the count."""
-    data, bins = np.sort(numbers_in(data_array)), numbers_in(bins_array)
+    data = Numbers([data_array])
+    values, (bins, present) = (
+        data.joined().filled(np.inf),
+        Numbers([bins_array], after=data).joined(),
+    )
+    lanes, size = common_shape([values.shape[:-1], bins.shape[:-1]]), bins.shape[-1]
     order = np.argsort(bins, kind="stable")
-    up_to = np.searchsorted(data, bins[order], "right")
-    counts = np.empty((len(bins) + 1, 1))
-    counts[np.append(order, len(bins)), 0] = np.diff(up_to, prepend=0, append=len(data))
-    return Array(counts)
+    limits = np.take_along_axis(bins, order, -1)
+    if not lanes:
+        up_to = np.searchsorted(np.sort(values), limits, "right")
+    elif data.failures or present is not None or size * values.shape[-1] > _MOST_COMPARED:
+        raise Unbatchable
+    else:
+        reserve((*lanes, size, values.shape[-1]))
+        up_to = add_up(values[..., None, :] <= limits[..., None])
+    counts = np.empty((*lanes, size + 1))
+    np.put_along_axis(counts, np.broadcast_to(order, up_to.shape), np.diff(up_to, prepend=0), -1)
+    counts[..., -1] = data.count - (up_to[..., -1] if size else 0)
+    return Array(counts[..., None])
 
 
 @builtin("PROB", empty_is_default=True)

@@ -1,6 +1,10 @@
 """Means, spreads and shapes of a sample."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import reduce
+from math import isfinite, sqrt
+from operator import add
+from typing import Any, Final
 
 import numpy as np
 
@@ -19,6 +23,9 @@ from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.arrays import Floats, fail_where
 from pylambda.values.batches import Value
 from pylambda.values.errors import DIV0, NA, NUM
+from pylambda.values.small import small_numbers
+
+_FEW_CELLS: Final = 200  # up to here, Python beats the general call
 
 
 def deviations_of(numbers: Numbers) -> Floats:
@@ -37,12 +44,29 @@ def variance_of(numbers: Numbers, lost_freedom: int = 1) -> Any:
 def _declare_spread(variance: str, deviation: str, lost: int, rules: Rules = NUMBERS) -> None:
     prefix = XLFN if "." in variance else ""
 
-    @builtin(variance, prefix)
+    def variance_of_floats(*numbers: float) -> float:
+        """Not with `sum`, which compensates for rounding."""
+        mean, squares = reduce(add, numbers) / len(numbers), 0.0
+        for number in numbers:
+            squares += (number - mean) * (number - mean)
+        return squares / (len(numbers) - lost)
+
+    def forms(finish: Callable[[float], float]) -> Any:
+        def quick(array: Value, *others: Value) -> float | None:
+            plane = None if others else small_numbers(array)
+            if plane is None or not lost < plane.size <= _FEW_CELLS:
+                return None
+            result = finish(variance_of_floats(*plane.ravel().tolist()))
+            return result if isfinite(result) else None
+
+        return {"floats": lambda *numbers: finish(variance_of_floats(*numbers)), "quick": quick}
+
+    @builtin(variance, prefix, **forms(float))
     def var(*numbers: BatchedRange) -> PerLane:
         found = Numbers(numbers, rules)
         return found.result(variance_of(found, lost))
 
-    @builtin(deviation, prefix)
+    @builtin(deviation, prefix, **forms(sqrt))
     def stdev(*numbers: BatchedRange) -> PerLane:
         found = Numbers(numbers, rules)
         return found.result(np.sqrt(variance_of(found, lost)))

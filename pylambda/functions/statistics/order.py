@@ -1,6 +1,8 @@
 """Statistics of sorted numbers: k-th values, percentiles and ranks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import ceil, isfinite
 from typing import Annotated, Any, Final, TypeAlias
 
 import numpy as np
@@ -24,9 +26,12 @@ from pylambda.values.batches import Value
 from pylambda.values.coercion import as_array
 from pylambda.values.errors import NA, NUM, VALUE
 from pylambda.values.limits import reserve
+from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.ranking import places_in
 from pylambda.values.references import Areas, Ref
+from pylambda.values.scalars import NUMBER
 from pylambda.values.shapes import common_shape
+from pylambda.values.small import is_small
 
 _THREE_DIGITS: Final = constant(3)
 
@@ -90,12 +95,54 @@ def _kth(data: _Sorted, k: Floats, positions: Floats) -> Array:
     return data.result(data.at(positions), (k < 1) | (k > data.count), NUM, "k is out of range")
 
 
-@builtin("SMALL")
+def _in_order(cells: Array) -> Floats:
+    return np.sort(cells.data, axis=None)
+
+
+def _quickly(
+    pick: Callable[[Floats, float], float | None], array: Value, k: Value = 0.0
+) -> float | None:
+    """`pick` from the sorted cells of a small array that holds only numbers."""
+    if type(k) is not float:
+        return None
+    if type(array) is Ref and array.rows * array.columns < LARGE_ARRAY:
+        array = array.read()
+    if type(array) is not Array or array.kind != NUMBER or not is_small(array):
+        return None
+    result = pick(array.cached(_in_order), k)
+    return result + 0.0 if result is not None and isfinite(result) else None
+
+
+def _small_of(ordered: Floats, k: float) -> float | None:
+    return ordered.item(int(k - 1)) if 1 <= k <= len(ordered) else None
+
+
+def _large_of(ordered: Floats, k: float) -> float | None:
+    return ordered.item(int(len(ordered) - k)) if 1 <= k <= len(ordered) else None
+
+
+def _median_of(ordered: Floats, _: float) -> float:
+    return ordered.item((len(ordered) - 1) // 2) / 2 + ordered.item(len(ordered) // 2) / 2
+
+
+def _percentile_of(ordered: Floats, k: float) -> float | None:
+    if not 0 <= k <= 1:
+        return None
+    position = k * (len(ordered) - 1)
+    low, high = ordered.item(int(position)), ordered.item(ceil(position))
+    return low + position % 1 * (high - low)
+
+
+def _quartile_of(ordered: Floats, quart: float) -> float | None:
+    return _percentile_of(ordered, quart // 1 / 4)
+
+
+@builtin("SMALL", quick=partial(_quickly, _small_of))
 def small(array: BatchedRange, k: Nums) -> Cells:
     return _kth(_sorted([array]), k, k - 1)
 
 
-@builtin("LARGE")
+@builtin("LARGE", quick=partial(_quickly, _large_of))
 def large(array: BatchedRange, k: Nums) -> Cells:
     """A fractional k is rounded up, where SMALL rounds it down."""
     data = _sorted([array])
@@ -107,7 +154,11 @@ def _median_of_floats(*numbers: float) -> float:
     return ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
 
 
-@builtin("MEDIAN", floats=_median_of_floats)
+@builtin(
+    "MEDIAN",
+    floats=_median_of_floats,
+    quick=lambda array, *others: None if others else _quickly(_median_of, array),
+)
 def median(*numbers: BatchedRange) -> Cells:
     data = _sorted(numbers)
     middle = data.at((data.count - 1) // 2) / 2 + data.at(data.count // 2) / 2
@@ -119,8 +170,8 @@ def _percentile(data: _Sorted, positions: Floats, unusable: Any) -> Array:
     return data.result(data.between(positions), unusable | (data.count == 0), NUM, why)
 
 
-@builtin("PERCENTILE")
-@builtin("PERCENTILE.INC", XLFN)
+@builtin("PERCENTILE", quick=partial(_quickly, _percentile_of))
+@builtin("PERCENTILE.INC", XLFN, quick=partial(_quickly, _percentile_of))
 def percentile_inc(array: BatchedRange, k: Nums) -> Cells:
     data = _sorted([array])
     return _percentile(data, k * (data.count - 1), (k < 0) | (k > 1))
@@ -138,8 +189,8 @@ def _fraction_of(quart: Floats) -> Floats:
     return np.where(quart < 0, -1.0, np.trunc(quart) / 4)
 
 
-@builtin("QUARTILE")
-@builtin("QUARTILE.INC", XLFN)
+@builtin("QUARTILE", quick=partial(_quickly, _quartile_of))
+@builtin("QUARTILE.INC", XLFN, quick=partial(_quickly, _quartile_of))
 def quartile_inc(array: BatchedRange, quart: Nums) -> Cells:
     return percentile_inc(array, _fraction_of(quart))
 

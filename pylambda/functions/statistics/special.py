@@ -7,9 +7,11 @@ from typing import Any, Final
 
 import numpy as np
 
+from pylambda.functions.registry import Body, builtin
 from pylambda.values.arrays import Array, Mask, fail_where
 from pylambda.values.errors import NUM
 
+_PLAIN: Final = frozenset({float, bool})
 _STIRLING_FROM: Final = 30
 _STIRLING_SERIES: Final = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
@@ -22,13 +24,35 @@ def special() -> Any:
     return scipy.special
 
 
-def within(domain: Mask, result: Any) -> Array:
-    """`result` where `domain` holds, and #NUM! elsewhere."""
+def on_plain_too(name: str, prefix: str = "") -> Callable[[Body], Body]:
+    """Declare a function whose body takes plain numbers and logicals as readily as planes."""
+
+    def declare(body: Body) -> Body:
+        def of_plain(*arguments: Any) -> float | None:
+            if not _PLAIN.issuperset(map(type, arguments)):
+                return None
+            try:
+                result = body(*arguments)
+            except ArithmeticError:
+                return None
+            return float(result) if isinstance(result, float) and math.isfinite(result) else None
+
+        return builtin(name, prefix, quick=of_plain)(body)
+
+    return declare
+
+
+def within(domain: Mask | bool, result: Any) -> Array:
+    """`result` where `domain` holds, and #NUM! elsewhere. For plain numbers that is NaN."""
+    if isinstance(domain, bool):
+        return result if domain else math.nan  # type: ignore[return-value]
     return fail_where(~domain, result, NUM, "an argument is outside the function's domain")
 
 
-def either(cumulative: Mask, distribution: Callable[[], Any], density: Callable[[], Any]) -> Any:
+def either(cumulative: Any, distribution: Callable[[], Any], density: Callable[[], Any]) -> Any:
     """Only what `cumulative` asks for is computed."""
+    if type(cumulative) is not np.ndarray:
+        return distribution() if cumulative else density()
     if cumulative.all():
         return distribution()
     return np.where(cumulative, distribution(), density()) if cumulative.any() else density()

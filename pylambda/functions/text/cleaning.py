@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def _change_case(
 ) -> Array:
     """`flips` says which letters change, if all are ASCII."""
 
-    def flipped(points: Plane) -> Plane:
+    def flipped(points: Plane) -> Any:
         if points.max() >= 128:
             raise Declined
         return points ^ (flips(points).view(np.uint8) * np.uint8(_CASE_BIT))
@@ -68,7 +69,7 @@ def _following(mask: Mask) -> Mask:
     return after
 
 
-def _in_the_wrong_case(points: Plane) -> Mask:
+def _in_the_wrong_case(points: Plane) -> Any:
     letters = _are_letters(points | _CASE_BIT, "a")
     return letters & (_following(letters) == (points < ord("a")))
 
@@ -84,7 +85,7 @@ def proper(text: Text) -> str:
     return re.sub(r"[^\W\d_]+", lambda word: upper(word[0][0]) + lower(word[0][1:]), text)
 
 
-def _without_first_spaces(points: Plane) -> Plane:
+def _single_spaced(points: Plane) -> Any:
     """Of each run only the first space stays, and none at the start."""
     spaces = points == _SPACE
     return points * (~spaces | _following(~spaces))
@@ -92,7 +93,7 @@ def _without_first_spaces(points: Plane) -> Plane:
 
 def _trims(text: Texts) -> Cells:
     try:
-        text = change_points(text, _without_first_spaces)
+        text = change_points(text, _single_spaced)
         points, starts, lengths = characters_of(text)
         last = (points.take(starts + lengths - 1) == _SPACE) & (lengths > 0)
         return cut(points, starts, lengths - last) if last.any() else text

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
-from pylambda.functions.kinds import Num, Text, each
+from pylambda.functions.kinds import Mode, Num, Text, each
 from pylambda.functions.registry import Builtin, builtin, unlisted
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
@@ -104,6 +104,10 @@ def _on_few_cells(
 
 def _on_arrays(form: Builtin, arguments: list[Any], types: list[type]) -> Value:
     if not form.accepts(len(arguments)):
+        raise Declined
+    if any(
+        kind is Array and form.parameter(at).kind.mode is Mode.EACH for at, kind in enumerate(types)
+    ):
         raise Declined
     position = types.index(Array)
     texts = arguments[position]

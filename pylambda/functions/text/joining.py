@@ -150,6 +150,8 @@ def _plain_texts(values: tuple[Value, ...]) -> list[str] | None:
     """The texts of values that are all text, numbers or small arrays of text."""
     texts: list[str] = []
     for value in values:
+        if type(value) is Ref and value.is_cell:
+            value = value.value()
         if type(value) is str:
             texts.append(value)
         elif type(value) is float:

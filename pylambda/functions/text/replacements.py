@@ -1,7 +1,7 @@
 r"""REGEXREPLACE's replacement text, in PCRE2's extended syntax: `$1`, `\U$1`, `${1:+yes:no}`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 from pylambda.functions.text.forms import check_length
@@ -19,7 +19,23 @@ _CASES: Final = {r"\U": str.upper, r"\L": str.lower, r"\E": str}
 _FIRST_LETTER_CASES: Final = {r"\u": str.upper, r"\l": str.lower}
 
 
+def simple_replacement(replacement: str, groups: int) -> str | Callable[[Any], str] | None:
+    """What `re.sub` takes for a replacement of plain text and numbered groups; else None."""
+    parts = re.split(r"\$([1-9])(?!\d)", replacement)
+    literals, numbers = parts[::2], [*map(int, parts[1::2])]
+    if any("$" in each or "\\" in each for each in literals) or max(numbers, default=0) > groups:
+        return None
+    if not numbers:
+        return replacement
+    parts[::2] = [each.replace("{", "{{").replace("}", "}}") for each in literals]
+    parts[1::2] = [f"{{{number - 1}}}" for number in numbers]
+    fill = "".join(parts).format
+    return lambda match: fill(*match.groups(""))
+
+
 def expanded(replacement: str, match: Any) -> str:
+    if "$" not in replacement and "\\" not in replacement:
+        return replacement
     result = ""
     case: Any = str
     first_case: Any = None

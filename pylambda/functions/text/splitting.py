@@ -84,7 +84,8 @@ def by_lane(
 
 def _numbered(ends: Mask) -> Indexes:
     """For each piece, how many stretches end before it."""
-    return ends.cumsum() - ends
+    counts: Indexes = ends.cumsum() - ends
+    return counts
 
 
 def _tables(pieces: Array, lane: Indexes, line: Indexes, batch: Array, pad: Scalar) -> Value:
@@ -107,7 +108,7 @@ def _tables(pieces: Array, lane: Indexes, line: Indexes, batch: Array, pad: Scal
 
 def _split_lanes(texts: Array, settings: list[Any]) -> Value:
     """Split every lane's text at once, and group the lanes by their number of pieces."""
-    across, down, skip_empty, mode, pad_with = [*settings, *[OMITTED] * (5 - len(settings))]
+    across, down, skip_empty, mode, pad_with = (settings + [OMITTED] * 4)[:5]
     across, down = _delimiters(across), _delimiters(down)
     flags: list[Any] = [dereference(skip_empty), dereference(mode)]
     if Array in map(type, flags) or not across + down:

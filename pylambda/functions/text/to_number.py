@@ -2,27 +2,39 @@
 
 from typing import Annotated
 
-from pylambda.functions.kinds import Text, no_logical, numbers
+import numpy as np
+
+from pylambda.functions.kinds import Text, Texts, no_logical, numbers
 from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.text.forms import Declined, text_function
 from pylambda.values.arrays import Floats
 from pylambda.values.batches import Value
-from pylambda.values.coercion import to_number
-from pylambda.values.errors import VALUE, Fault
+from pylambda.values.coercion import pool_and_codes
+from pylambda.values.errors import NUM, VALUE, Fault
 from pylambda.values.scalars import describe
-from pylambda.values.text_to_number import parse_number
+from pylambda.values.text_to_number import parse_number, plain_decimals
+
+_MOST_PERCENTS = 154  # the highest power of 100 in a float
 
 
-def _of_one_text(arguments: list[Value]) -> float | None:
-    text = arguments[0]
-    return to_number(text) if type(text) is str else None
+def _of_one_text(text: Value) -> float | None:
+    return text if type(text) is float else parse_number(text) if type(text) is str else None
 
 
-@builtin("VALUE", floats=float, shortcut=_of_one_text)
+@builtin("VALUE", quick=_of_one_text)
 def value(text: Annotated[Floats, numbers(no_logical)]) -> Floats:
     return text
 
 
-@builtin("NUMBERVALUE", XLFN)
+def _plain_numbers(text: Texts) -> Floats:
+    pool, codes = pool_and_codes(text)
+    numbers = pool.cached(plain_decimals).take(codes)
+    if np.isnan(numbers).any():
+        raise Declined
+    return numbers
+
+
+@text_function("NUMBERVALUE", prefix=XLFN, on_arrays=_plain_numbers)
 def number_value(
     text: Text, decimal_separator: Text = ".", group_separator: Text | None = None
 ) -> float:
@@ -37,4 +49,6 @@ def number_value(
     number = None if stray or "," in plain else parse_number(plain if compact else "0")
     if number is None:
         raise Fault(VALUE, f"{describe(text)} is not a number")
-    return number / 100.0 ** (len(compact) - len(compact.rstrip("%")))
+    if (percents := len(compact) - len(compact.rstrip("%"))) > _MOST_PERCENTS:
+        raise Fault(NUM, "there are too many percent signs")
+    return number / 100.0**percents

@@ -10,6 +10,7 @@ from pylambda.functions.kinds import (
     Flag,
     Int,
     Num,
+    Nums,
     Range,
     RawSingle,
     Reference,
@@ -17,17 +18,20 @@ from pylambda.functions.kinds import (
     each,
 )
 from pylambda.functions.registry import XLFN, builtin
-from pylambda.functions.text.formats.digits import fixed, rounded
+from pylambda.functions.text.formats.digits import all_rounded, fixed, rounded
 from pylambda.functions.text.formats.sections import compile_format
 from pylambda.functions.text.forms import Declined, Switch, check_length, text_function
-from pylambda.values.arrays import Array, choose
+from pylambda.functions.text.joining import text_join
+from pylambda.values.arrays import Array, Floats, choose
+from pylambda.values.batches import Value
 from pylambda.values.coercion import as_array, attempt, to_text
 from pylambda.values.errors import VALUE, ExcelError, Fault
-from pylambda.values.scalars import BLANK, NUMBER, Scalar
+from pylambda.values.scalars import BLANK, ERROR, NUMBER, Scalar
 from pylambda.values.text_to_number import parse_number
 
 _MOST_DECIMALS = 127
 _FEWEST_ON_PLANES = 50
+_MOST_ON_PLANES = 14  # decimals
 
 
 def _format_text(value: Scalar) -> str:
@@ -51,7 +55,14 @@ def _formatted_numbers(value: Cells, format_text: Cells) -> Cells:
     return Array.of_cells(texts, numbers.shape)[positions.reshape(value.shape)]
 
 
-@text_function("TEXT", on_arrays=_formatted_numbers)
+def _format_quickly(value: Value, format_text: Value) -> str | None:
+    if type(value) is float and type(format_text) is str:
+        with suppress(Fault):
+            return formatted(value, format_text)
+    return None
+
+
+@text_function("TEXT", on_arrays=_formatted_numbers, quick=_format_quickly)
 def formatted(value: Single, format_text: Annotated[str, each("text", _format_text)]) -> str:
     """Text that reads as a number is formatted as that number."""
     number_format = compile_format(format_text)
@@ -69,14 +80,31 @@ def _rounded(number: float, decimals: int, grouped: bool) -> tuple[str, bool]:
     return digits, number < 0 and bool(digits.strip("0."))
 
 
-@builtin("FIXED")
+def _all_rounded(number: Floats, decimals: int, grouped: bool, signs: tuple[str, str]) -> Array:
+    """`signs` are how the digits are dressed, for a positive number and for a negative one."""
+    if not 0 <= decimals <= _MOST_ON_PLANES or number.size < _FEWEST_ON_PLANES:
+        raise Declined
+    digits = "#,##" * grouped + "0" + "." * (decimals > 0) + "0" * decimals
+    shown = np.where(all_rounded(abs(number.ravel()), decimals) > 0, number.ravel(), 0.0)
+    number_format = compile_format(";".join([sign.format(digits) for sign in signs]))
+    return Array.of_texts(number_format.of_numbers(shown).reshape(number.shape))
+
+
+def _all_fixed(number: Nums, decimals: Int = 2, no_commas: Flag = False) -> Cells:
+    return _all_rounded(number, decimals, not no_commas, ("{}", "-{}"))
+
+
+def _dollars(number: Nums, decimals: Int = 2) -> Cells:
+    return _all_rounded(number, decimals, True, ("${}", "(${})"))
+
+
+@text_function("FIXED", on_arrays=_all_fixed)
 def fixed_decimals(number: Num, decimals: Int = 2, no_commas: Flag = False) -> str:
     digits, negative = _rounded(number, decimals, not no_commas)
     return f"-{digits}" if negative else digits
 
 
-@builtin("DOLLAR")
-@builtin("USDOLLAR")
+@text_function("DOLLAR", "USDOLLAR", on_arrays=_dollars)
 def dollar(number: Num, decimals: Int = 2) -> str:
     digits, negative = _rounded(number, decimals, True)
     return f"(${digits})" if negative else f"${digits}"
@@ -91,7 +119,14 @@ def value_to_text(value: RawSingle, format: Switch = False) -> str:
     return to_text(value)
 
 
-@builtin("ARRAYTOTEXT", XLFN)
+def _list_in_lanes(arguments: list[Value]) -> Value | None:
+    array, *others = arguments
+    if others or type(array) is not Array or not array.lanes or array.has(ERROR):
+        return None
+    return text_join(", ", False, array)
+
+
+@builtin("ARRAYTOTEXT", XLFN, shortcut=_list_in_lanes)
 def array_to_text(array: Range, format: Switch = False) -> str:
     table = as_array(array)
     check_length(table.data.size - 1)

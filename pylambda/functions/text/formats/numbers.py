@@ -20,6 +20,7 @@ class Writer(NamedTuple):
     many: Callable[[Floats], tuple[Plane, Mask]] | None = None  # may raise `Declined`
 
 
+_MOST_PLACES = 10  # for which scientific notation is written a plane at a time
 _POWERS = 10 ** np.arange(16)
 _POINT, _SLASH = Token(SYMBOL, "."), Token(SYMBOL, "/")
 
@@ -71,8 +72,11 @@ class _Decimal:
         return self.spell(units), units > 0
 
     def write_all(self, numbers: Floats) -> tuple[Plane, Mask]:
-        """Numbers with as many digits and as many final zeros share a layout, spelled once."""
         units = all_rounded(numbers, self.places + self.power)
+        return self.spell_all(units), units > 0
+
+    def spell_all(self, units: Plane) -> Plane:
+        """Numbers with as many digits and as many final zeros share a layout, spelled once."""
         sizes = np.searchsorted(_POWERS, units, "right")
         zeros = np.zeros_like(sizes)
         if self.part is not None and self.part.placeholders.strip("0"):
@@ -87,7 +91,7 @@ class _Decimal:
             size, final_zeros = divmod(layout, len(_POWERS))
             rows = np.flatnonzero(layouts == layout)
             strings[rows] = self._laid_out(units[rows], size - final_zeros, 10**final_zeros)
-        return strings, units > 0
+        return strings
 
     def _laid_out(self, units: Plane, digits: int, scale: int) -> Plane:
         """The digits go wherever the spellings of 11...1 and 22...2 differ."""
@@ -114,10 +118,27 @@ def _scientific(tokens: Sequence[Token], position: int) -> Writer:
         if rounded(number, mantissa.places - power) >= 10 ** (width + mantissa.places):
             power += step
         digits = mantissa.spell(rounded(number, mantissa.places - power))
-        shown_sign = "-" if power < 0 else sign.strip("-")
-        return f"{digits}{letter}{shown_sign}{exponent.right_aligned(str(abs(power)))}", number > 0
+        return digits + suffix(power), number > 0
 
-    return Writer(write)
+    def suffix(power: int) -> str:
+        shown_sign = "-" if power < 0 else sign.strip("-")
+        return f"{letter}{shown_sign}{exponent.right_aligned(str(abs(power)))}"
+
+    def write_all(numbers: Floats) -> tuple[Plane, Mask]:
+        """A logarithm is one out only next to a power of ten, to which the number then rounds."""
+        powers = np.floor(np.log10(np.where(numbers > 0, numbers, 1.0))).astype(np.intp)
+        units = np.empty(len(numbers), np.int64)
+        for power in range(low := int(powers.min()), int(powers.max()) + 1):
+            if len(rows := np.flatnonzero(powers == power)):
+                units[rows] = all_rounded(numbers[rows], mantissa.places - power)
+        carried = units >= 10 ** (1 + mantissa.places)
+        units[carried] //= 10
+        suffixes = np.array([*map(suffix, range(low, int(powers.max()) + 2))])
+        return np.strings.add(
+            mantissa.spell_all(units), suffixes.take(powers + carried - low)
+        ), numbers > 0
+
+    return Writer(write, write_all if width == 1 and mantissa.places <= _MOST_PLACES else None)
 
 
 def _nearest_fraction(number: float, largest: int) -> tuple[int, int]:

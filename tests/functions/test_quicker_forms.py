@@ -1,0 +1,209 @@
+"""A built-in's quicker forms give what its body alone gives."""
+
+import copy
+from random import Random
+
+import numpy as np
+import pytest
+import regex
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pylambda import ExcelError, evaluate
+from pylambda.functions.criteria.conditions import parse_criterion
+from pylambda.functions.registry import find
+from pylambda.functions.text import patterns
+from pylambda.functions.text.simple_patterns import simple_pattern
+from pylambda.values.arrays import Array
+from pylambda.values.references import range_of
+from pylambda.values.scalars import OMITTED
+from pylambda.values.text_to_number import parse_number
+from tests.support import assert_same, assert_same_batched
+
+quickly = settings(max_examples=300, deadline=None, derandomize=True, database=None)
+
+WORDS = ["a", "A", "b", "ab", "", "2", "a b,a"]
+NUMBERS = [0.0, 1.0, 2.0, 2.0, 3.0, -1.0, 0.25, 0.5, 0.9, -2.5, 7.0, 1e300]
+
+
+def column(random, cells, rows=6):
+    return Array.of_cells(random.choices(cells, k=rows), (rows, 1))
+
+
+DRAWS = {
+    "n": lambda r: r.choice(NUMBERS),
+    "w": lambda r: r.choice(
+        [float(r.randrange(-3, 600)), float(r.getrandbits(r.randrange(1, 50)))]
+    ),
+    "i": lambda r: r.choice([float(r.randint(-30, 30)), r.uniform(-30, 30), r.uniform(-4e4, 4e4)]),
+    "x": lambda r: round(r.uniform(-1, 1) * 10 ** r.randint(-6, 9), r.randint(0, 9)),
+    "d": lambda r: r.choice([r.uniform(-2, 70), float(r.randint(45000, 45090)), r.uniform(0, 3e6)]),
+    "y": lambda r: r.choice([float(r.randint(1895, 1915)), r.uniform(-5, 10005)]),
+    "b": lambda r: r.choice([True, False, 1.0]),
+    "t": lambda r: r.choice([*WORDS, 12.5, range_of(column(r, WORDS, 1))]),
+    "u": lambda r: r.choice([column(r, WORDS), r.choice(WORDS), 3.0]),
+    "v": lambda r: column(r, NUMBERS, r.randint(1, 7)),
+    "r": lambda r: range_of(
+        column(r, r.choice([NUMBERS, WORDS, ["a", "B"]]), r.choice([6] * 9 + [5]))
+    ),
+    "s": lambda r: range_of(column(r, NUMBERS)),
+    "c": lambda r: r.choice(
+        [2.0, "2", ">0.5", "<=2", "<>2", "a", "<>A", "=b", ">a", "a*", "", "="]
+    ),
+    "e": lambda r: r.choice([1.0, 7.0, 11.0, 9.0, "0101011", "1111111", OMITTED]),
+    "h": lambda r: r.choice([column(r, [45003.0, 45004.5, 45005.0, 45030.0, None]), 45010.0]),
+}
+PLAIN_CALLS = """
+    DATE:yii YEAR:d MONTH:d DAY:d EDATE:di EOMONTH:di WORKDAY:di WORKDAY:dih WORKDAY.INTL:die
+    WORKDAY.INTL:dieh NETWORKDAYS:dd NETWORKDAYS:ddh NETWORKDAYS.INTL:ddeh BITAND:ww BITOR:wn
+    BITXOR:ww BITLSHIFT:wi BITRSHIFT:wi ROUND:xi ROUNDUP:xn TRUNC:xi EVEN:x ODD:x MROUND:xn LCM:ww
+    COMBIN:wi COMBINA:ni PERMUT:wn DEC2HEX:ww NORM.DIST:nnnb NORM.S.DIST:nb NORM.INV:nnn NORMSINV:n
+    LOGNORM.DIST:nnnb LOGINV:nnn EXPON.DIST:nnb PHI:n NORMSDIST:n STDEV.S:v VAR.P:v STDEV:nnn
+    MEDIAN:v LARGE:vn SMALL:sn PERCENTILE:vn QUARTILE:vn COUNTIF:rc COUNTIFS:rcrc SUMIF:rc
+    SUMIF:rcs SUMIFS:src AVERAGEIF:rcs AVERAGEIFS:srcrc MAXIFS:src MINIFS:src CONCAT:tu
+    CONCATENATE:tt TEXTJOIN:tbut VALUE:t LEN:t LEFT:tt SUBSTITUTE:tttn TEXTAFTER:ttn TEXTBEFORE:ttn
+""".split()  # noqa: SIM905
+
+
+def body_alone(name):
+    function = copy.copy(find(name))
+    function.quick = function.shortcut = function.floats = None
+    function.exact, function.plans = (), {}
+    return function
+
+
+@pytest.mark.parametrize("signature", PLAIN_CALLS)
+def test_plain_arguments(signature):
+    name, letters = signature.split(":")
+    random, plain = Random(signature), body_alone(name)
+    for _ in range(300):
+        arguments = [DRAWS[letter](random) for letter in letters]
+        with np.errstate(all="ignore"):
+            got, want = find(name).call(arguments), plain.call(arguments)
+        assert (type(got), got) == (type(want), want), arguments
+
+
+def iso_date(r):
+    return f"{r.randint(1904, 2100)}-{r.randint(1, 12):02}-{r.randint(1, 28):02}"
+
+
+COLUMNS = [
+    lambda r: float(r.randrange(500)),
+    lambda r: float(r.randrange(12)),
+    lambda r: r.uniform(0, 2 ** r.randrange(39)),
+    lambda r: r.choice([DRAWS["x"](r), 0.0, -0.001, 9.995, 999.9999999999999, 1000.0]),
+    lambda r: format(r.getrandbits(r.randint(1, 10)), "b"),
+    lambda r: format(r.getrandbits(r.randint(1, 40)), r.choice("xX")),
+    lambda r: r.choice(["", "7", "XIV", "xiv", "12:30", "1.5", " 2", "2024-02-30", "0x1"]),
+    iso_date,
+    lambda r: r.choice([iso_date(r), "2024-02-29", "2023-02-29"]),
+]
+
+
+@pytest.mark.parametrize(
+    "call",
+    """
+    BASE(x,2) BASE(x,36,7) DECIMAL(x,2) DECIMAL(x,16) DEC2BIN(x) DEC2BIN(x,9) DEC2HEX(x,10)
+    DEC2OCT(x) BIN2DEC(x) HEX2DEC(x) ROMAN(x) ARABIC(x) COMBIN(x,3) PERMUT(x,x) DATEVALUE(x)
+    TIMEVALUE(x) NUMBERVALUE(x) FIXED(x) FIXED(x,0,TRUE) DOLLAR(x,3) TEXT(x,"0.00E+00")
+    TEXT(x,"#.#e-0") TEXT(x,"0E+0") ARRAYTOTEXT(HSTACK(x,1)) WORKDAY(x,-3,{4,9}) NETWORKDAYS(9,x,5)
+    """.split(),  # noqa: SIM905
+)
+def test_long_columns(call):
+    random = Random(call)
+    for draw in COLUMNS:
+        cells = [[draw(random)] for _ in range(250)]
+        assert_same_batched(f"=MAP(cells, LAMBDA(x, {call}))", cells=cells)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *[f"SUBTOTAL({number}, r)" for number in (1, 2, 3, 4, 9, 107)],
+        *[f"AGGREGATE({number}, {option}, r)" for number in (1, 3, 9, 12, 13) for option in (4, 6)],
+        "AGGREGATE(9, 6, INDEX(r, 1))",
+        "AGGREGATE(14, 6, r, 2)",
+        "AGGREGATE(16, 4, r, 0.3)",
+        "CONCAT(FREQUENCY(r, {2,0,2,1}))",
+        "CONCAT(FREQUENCY(r, r))",
+        'CONCAT(FREQUENCY(r, {"a"}))',
+        "XNPV(0.1, r, {1,50,400,900})",
+        "XNPV(0.1, {1,2,3,4}, r * 100)",
+        "XNPV(0.1, r, r * 0 + {1,50,400,900})",
+    ],
+)
+@pytest.mark.parametrize("others", [[], [None, "a", True], [None, ExcelError("#N/A")]])
+def test_rows(call, others):
+    random = Random(call)
+    rows = [random.choices([*NUMBERS[:-1], *others], k=4) for _ in range(40)]
+    assert_same_batched(f"=BYROW(data, LAMBDA(r, {call}))", data=rows)
+
+
+@quickly
+@given(
+    st.integers(45000, 45030), st.integers(-25, 25), st.sets(st.integers(44990, 45040), min_size=1)
+)
+def test_working_days_agree_with_numpy(start, steps, holidays):
+    first, off = np.datetime64(start, "D"), np.array([*holidays], "M8[D]")
+    week = "1110110"  # NumPy's day 0 is a Thursday, and Excel's a Saturday
+    shifted = week[-2:] + week[:-2]
+    weekend = shifted.translate(str.maketrans("01", "10"))
+    inputs = {"s": start, "n": steps, "w": weekend, "h": [[day] for day in holidays]}
+    end = np.busday_offset(first, steps, "backward" if steps > 0 else "forward", week, off)
+    assert evaluate("=WORKDAY.INTL(s, n, w, h)", **inputs) == (end.astype(int) if steps else start)
+    count = np.busday_count(first + min(steps, 0), first + max(steps, 0) + 1, week, off)
+    assert evaluate("=NETWORKDAYS.INTL(s, s + n, w, h)", **inputs) == (
+        -count if steps < 0 else count
+    )
+
+
+@quickly
+@given(st.from_regex(r"-?[0-9]{0,17}\.?0{0,3}[0-9]{1,17}", fullmatch=True))
+def test_a_criterion_reads_a_number_as_text_does(text):
+    assert parse_criterion(f">{text}")[1] == parse_number(text)
+
+
+PIECES = r"""
+    a b B . \d \w \s \W \S \b \. [ab] [^a] [a-c1] [\s,-] [^\W] ( ) (a) (?:b|) (a|ab) (b)? | ^ $
+    * + ? *? +? {2} {1,2} {0,}
+""".split()  # noqa: SIM905
+PATTERNS = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
+TEXTS = st.text("aabB1. ,\n\x1c\x0b", max_size=8)
+
+
+@settings(quickly, max_examples=1500)
+@given(PATTERNS, TEXTS, st.booleans())
+def test_a_simple_pattern_matches_as_any_other(pattern, text, ignore_case):
+    if simple := simple_pattern(pattern, ignore_case):
+        both = simple.compiled, regex.compile(pattern, regex.I * ignore_case)
+        got, want = ([(m.span(), m.groups()) for m in each.finditer(text)] for each in both)
+        assert got == want
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(a+)+$", "(a|a)*b", r"(a)\1", "a++", "(?i)a", "[[:alpha:]]", "é"]
+)
+def test_patterns_that_are_not_simple(pattern):
+    assert simple_pattern(pattern, False) is None
+
+
+def test_much_backtracking_leaves_only_short_texts():
+    assert not simple_pattern(".*" * 8 + "b", False).suits("a" * 30)
+    assert not simple_pattern("a?" * 30 + "a{30}", False).suits("a" * 30)
+
+
+@settings(quickly, max_examples=60)
+@given(
+    PATTERNS,
+    st.lists(TEXTS, min_size=1, max_size=4),
+    st.sampled_from(["", "{x}", "<$1>", "$12", "$0"]),
+)
+def test_patterns_in_a_batch(pattern, texts, new):
+    calls = "REGEXTEST(t, p, 1), REGEXEXTRACT(t, p), REGEXREPLACE(t, p, new)"
+    calls += ', TEXTJOIN("|", 0, REGEXEXTRACT(t, p, 1)), TEXTJOIN("|", 0, REGEXEXTRACT(t, p, 2, 1))'
+    formula = f"=MAP(texts, LAMBDA(t, ARRAYTOTEXT(HSTACK({calls}))))"
+    inputs = {"texts": [[text] for text in texts * 12], "p": pattern, "new": new}
+    got = evaluate(formula, **inputs)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(patterns, "simple_pattern", lambda *_: None)
+        assert_same(got, evaluate(formula, **inputs))
