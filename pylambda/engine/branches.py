@@ -156,18 +156,22 @@ class Branch(Choice):
             if number in known:
                 results.append(run_on(lambda values: values[0], [known[number]], group, lanes))
             else:
-                results.append(self._run_option(self.children[number], frame, group, lanes))
+                option = self.children[number]
+                recursive = self._has(recurses, option)
+                results.append(run_in_lanes(option, frame, group, lanes, recursive))
         return pack(results, groups, lanes)
 
-    def _run_option(self, option: Step, frame: Frame, group: Plane, lanes: Shape) -> Value:
-        slots = list(option.free)
-        values = [frame[slot] for slot in slots]
-        few = FEW_LANES
-        if self._has(recurses, option) and all([_is_scalar_or_plain(value) for value in values]):
-            few = frame[CLOSURE].code.scope.fewest_recursing_lanes
-        return run_on(
-            lambda chosen: option.run(_frame_with(frame, slots, chosen)), values, group, lanes, few
-        )
+
+def run_in_lanes(step: Step, frame: Frame, group: Plane, lanes: Shape, recursive: bool) -> Value:
+    """Run `step` in only the lanes with these flat numbers."""
+    slots = list(step.free)
+    values = [frame[slot] for slot in slots]
+    few = FEW_LANES
+    if recursive and all([_is_scalar_or_plain(value) for value in values]):
+        few = frame[CLOSURE].code.scope.fewest_recursing_lanes
+    return run_on(
+        lambda chosen: step.run(_frame_with(frame, slots, chosen)), values, group, lanes, few
+    )
 
 
 def _is_scalar_or_plain(value: Value) -> bool:

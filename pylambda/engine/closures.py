@@ -20,7 +20,7 @@ from pylambda.values.batches import (
 )
 from pylambda.values.context import here
 from pylambda.values.errors import REF, VALUE, ExcelError
-from pylambda.values.limits import BATCH_CELLS, MAX_DEPTH, TooWide
+from pylambda.values.limits import BATCH_CELLS, MAX_DEPTH, TooWide, batching
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import OMITTED, Function, describe
 
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 _NATIVE_CALL_DEPTH: Final = 30
 # `check_call` runs at the depths that have all these bits, which is one in eight.
 CHECKED_DEPTHS: Final = 28
+# A search whose batches keep falling apart into single lanes stops starting new ones.
+_MOST_RESTARTS: Final = 2
 
 
 class Code:
@@ -53,6 +55,12 @@ class Code:
         # The resolver fills these in.
         self.body = _UNFINISHED
         self.locals: list[None] = []
+
+    @property
+    def calls_others(self) -> bool:
+        if Apply not in self.derived:
+            self.derived[Apply] = Apply in map(type, self.body.walk())
+        return bool(self.derived[Apply])
 
     def _interpret(self, closure: "Closure", arguments: Sequence[Value], depth: int) -> Value:
         if depth > MAX_DEPTH or depth & CHECKED_DEPTHS == CHECKED_DEPTHS or timed:
@@ -122,12 +130,24 @@ class Closure(Function):
             VALUE, f"{self.name} takes {wanted} argument{'s' * (most != 1)}, not {count}"
         )
 
-    def fold(self, state: Value, elements: Array, states: Trail | None, depth: int) -> Value:
-        if elements.data.size < self.code.scope.fewest_to_fold or len(self.code.parameters) != 2:
-            return NotImplemented  # type: ignore[no-any-return]
+    def folds_at_once(self, count: int, outer: Shape) -> bool:
+        code = self.code
+        if code.scope.plain or len(code.parameters) != 2:
+            return False
+        if count >= code.scope.fewest_to_fold and not outer:
+            return True
+        if not code.calls_others or not (outer or (count > 1 and batching.levels < _MOST_RESTARTS)):
+            return False
+        from pylambda.engine.fold_plans import searches
+
+        return searches(code)
+
+    def fold(
+        self, state: Value, elements: Array, outer: Shape, states: Trail | None, depth: int
+    ) -> Value:
         from pylambda.engine.folding import fold
 
-        return fold(self, state, elements, states, depth + 1)
+        return fold(self, state, elements, outer, states, depth + 1)
 
     def recaptured(self, change: Callable[[Value], Value]) -> "Closure":
         return Closure(self.code, [change(value) for value in self.captured])

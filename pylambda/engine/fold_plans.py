@@ -4,9 +4,10 @@ from functools import cached_property
 from itertools import count
 from typing import Any, Final, NamedTuple
 
-from pylambda.engine.analysis import Demand, Demands, demands, is_repeatable
+from pylambda.engine.analysis import Demand, Demands, demands, is_repeatable, recurses
 from pylambda.engine.branches import Branch
 from pylambda.engine.closures import Code, MakeClosure
+from pylambda.engine.fold_ahead import Ahead, Guard
 from pylambda.engine.rewrites import inlined
 from pylambda.engine.steps import (
     FIRST_PARAMETER,
@@ -32,47 +33,55 @@ class FoldPlan:
 
     def __init__(self, code: Code, split: bool, scan: bool) -> None:
         self.scan = scan
-        self.ahead: list[tuple[int, Step]] = []
+        self.ahead: list[Ahead] = []
         self._stateful = {STATE}
         self._new_slots = count(ELEMENT + 1 + len(code.locals))
         body = inlined(code.body, self._new_slots)
-        self.rest = self._split(body, False) if split else body
+        self.rest = self._split(body, (), False) if split else body
         self.inputs = sorted(self.rest.free - {STATE})
         self.loops: dict[object, Any] = {}  # as they are compiled
 
-    def _can_go_ahead(self, step: Step, in_branch: bool) -> bool:
+    def _can_go_ahead(self, step: Step, blind: bool) -> bool:
+        """`blind` says that the state decides whether it runs, so it must be harmless if not."""
         if type(step) is MakeClosure or not step.free.isdisjoint(self._stateful):
             return False
-        # What a branch guards runs ahead only if it can do no harm where it is not wanted.
-        return not in_branch or is_repeatable(step)
+        return not blind or is_repeatable(step)
 
-    def _split(self, step: Step, in_branch: bool) -> Step:
+    def _split(self, step: Step, guards: tuple[Guard, ...], blind: bool) -> Step:
         if not step.children:
             return step
-        if self._can_go_ahead(step, in_branch):
-            slot = next(self._new_slots)
-            self.ahead.append((slot, step))
+        if self._can_go_ahead(step, blind):
+            self.ahead.append(Ahead(slot := next(self._new_slots), step, guards))
             return Local(slot)
         if type(step) is Hoisted:
             return step
         if type(step) is Let:
-            return self._split_let(step, in_branch)
-        guards = type(step) is Branch
-        children = enumerate(step.children)
-        return step.with_children(
-            [self._split(c, in_branch or (guards and n > 0)) for n, c in children]
-        )
+            return self._split_let(step, guards, blind)
+        if type(step) is Branch:
+            return self._split_branch(step, guards, blind)
+        return step.with_children([self._split(child, guards, blind) for child in step.children])
 
-    def _split_let(self, step: Let, in_branch: bool) -> Step:
+    def _split_branch(self, step: Branch, guards: tuple[Guard, ...], blind: bool) -> Step:
+        first = self._split(step.children[0], guards, blind)
+        is_known = type(first) in (Local, Constant) and first.free.isdisjoint(self._stateful)
+        options = [
+            self._split(option, (*guards, Guard(step, first, number)), blind)
+            if is_known
+            else self._split(option, guards, True)
+            for number, option in enumerate(step.children[1:], 1)
+        ]
+        return step.with_children([first, *options])
+
+    def _split_let(self, step: Let, guards: tuple[Guard, ...], blind: bool) -> Step:
         slots, children = [], []
         for slot, child in zip(step.slots, step.children):
-            if self._can_go_ahead(child, in_branch):
-                self.ahead.append((slot, child))
+            if self._can_go_ahead(child, blind):
+                self.ahead.append(Ahead(slot, child, guards))
             else:
-                children.append(self._split(child, in_branch))
+                children.append(self._split(child, guards, blind))
                 slots.append(slot)
                 self._stateful.add(slot)
-        body = self._split(step.children[-1], in_branch)
+        body = self._split(step.children[-1], guards, blind)
         return Let(slots, [*children, body], step.span) if slots else body
 
     @cached_property
@@ -114,3 +123,14 @@ def plan_for(code: Code, split: bool, scan: bool) -> FoldPlan:
         code.derived[key] = FoldPlan(code, split, scan)
     plan: FoldPlan = code.derived[key]
     return plan
+
+
+def searches(code: Code) -> bool:
+    """Whether it recurses for each element whatever the state, as a backtracking search does.
+
+    However short, such a fold gains by going ahead: each level of the search becomes one batch.
+    """
+    if searches not in code.derived:
+        ahead = plan_for(code, True, False).ahead if recurses(code.body) else []
+        code.derived[searches] = any([each.recurses for each in ahead])
+    return bool(code.derived[searches])

@@ -4,44 +4,78 @@ Whatever in the LAMBDA does not depend on the state is computed ahead, for all e
 batch. What remains is often a running sum or a stack, done in one go, or else a compiled loop.
 """
 
+import numpy as np
+
 from pylambda.engine.closures import Closure
 from pylambda.engine.fold_loops import looped
-from pylambda.engine.fold_plans import ELEMENT, Stretch, plan_for
+from pylambda.engine.fold_plans import ELEMENT, STATE, Stretch, plan_for, searches
 from pylambda.engine.fold_shortcuts import restarting, running, stacked
 from pylambda.engine.running import check_limits
 from pylambda.engine.steps import CLOSURE, DEPTH
-from pylambda.functions.loops import CHUNK, in_chunks
-from pylambda.values.arrays import Array
-from pylambda.values.batches import Trail, Value, lane, lane_range
+from pylambda.functions.loops import CHUNK, in_chunks, trail_of
+from pylambda.values.arrays import Array, Shape
+from pylambda.values.batches import Trail, Value, lane, lane_range, lanes_of, select
 from pylambda.values.context import here
+from pylambda.values.limits import reserve
 from pylambda.values.memory import TEXTS_AT_A_TIME
 
 
-def fold(closure: Closure, state: Value, elements: Array, trail: Trail | None, depth: int) -> Value:
+def fold(
+    closure: Closure, state: Value, elements: Array, outer: Shape, trail: Trail | None, depth: int
+) -> Value:
     """See `Function.fold`."""
-    check_limits(depth)
     context, code, scan = here(), closure.code, trail is not None
+    count = elements.lanes[0]
+    is_long = count >= code.scope.fewest_to_fold
+    check_limits(depth)
     captured = dict(zip(range(-len(closure.captured), 0), closure.captured))
-    if not scan:  # the first step gives the state the shape that it usually keeps
+    if is_long and not outer and not scan:  # the first step gives the state its usual shape
         state = closure.call([state, lane(elements, (0,))], depth - 1)
-        elements = lane_range(elements, 1, elements.lanes[0])
+        elements, count = lane_range(elements, 1, count), count - 1
 
     def run(start: int, stop: int, batched: bool) -> None:
         nonlocal state
         frame = {DEPTH: depth, CLOSURE: closure, ELEMENT: lane_range(elements, start, stop)}
         frame |= captured
         plan, ticks = plan_for(code, batched, scan), context.volatile
-        for slot, step in plan.ahead:
-            frame[slot] = step.run(frame)
-        if ticks != context.volatile:  # every element needs its own RAND()
+        is_ready = all([ahead.run(frame, (stop - start, *outer)) for ahead in plan.ahead])
+        if not is_ready or ticks != context.volatile:  # every element needs its own RAND()
             plan = plan_for(code, False, scan)
         stretch = Stretch(plan, frame, stop - start, trail)
+        if outer or not is_long:
+            state = _in_turn(stretch, state, outer)
+            return
         for way in (stacked, running, restarting):
             if (result := way(stretch, state)) is not None:
                 state = result
                 return
         state = looped(stretch, state)
 
-    size = TEXTS_AT_A_TIME if scan and type(state) is str else CHUNK
-    in_chunks(elements.lanes[0], run, code.scope.fewest_lanes(scalars=True), size)
+    if outer:
+        reserve((count, *outer, 1, 1))
+        run(0, count, True)
+    else:
+        size = TEXTS_AT_A_TIME if scan and type(state) is str else CHUNK
+        fewest = 2 if searches(code) else code.scope.fewest_lanes(scalars=True)
+        in_chunks(count, run, fewest, size, closure)
+    return state
+
+
+def _in_turn(stretch: Stretch, state: Value, outer: Shape) -> Value:
+    """By the plain steps, each of which works on all the lanes of the loops around the fold."""
+    plan, frame, length, trail = stretch
+    varying = [slot for slot in plan.inputs if len(lanes_of(frame[slot])) > len(outer)]
+    around = tuple(np.indices(outer))
+    states = []
+    for at in range(length):
+        index = (np.full(outer, at), *around)
+        values = {
+            slot: select(frame[slot], index) if outer else lane(frame[slot], (at,))
+            for slot in varying
+        }
+        state = plan.rest.run(frame | values | {STATE: state})
+        if trail is not None:
+            states.append(state)
+    if trail is not None:
+        trail.append(trail_of(states, outer))
     return state

@@ -99,7 +99,9 @@ def _counts(writer: "Unroller", listing: Form, rows: Form, columns: Form) -> tup
     """TAKE's or DROP's count along the listing, which is not 0, and that across it or else 0."""
     if type(listing) is not Listing:
         return None
-    given: list[Any] = [OMITTED if form is None else writer.setting(form) for form in (rows, columns)]
+    given: list[Any] = [
+        OMITTED if form is None else writer.setting(form) for form in (rows, columns)
+    ]
     if not all([each is OMITTED or (type(each) is float and abs(each) >= 1) for each in given]):
         return None
     along, across = [0 if each is OMITTED else int(each) for each in given]

@@ -5,6 +5,7 @@ LAMBDA once on all the elements together.
 """
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -147,16 +148,26 @@ def trail_of(states: Sequence[Value], outer: Shape) -> Array:
 
 
 def in_chunks(
-    count: int, run: Callable[[int, int, bool], None], fewest: int, size: int = CHUNK
+    count: int,
+    run: Callable[[int, int, bool], None],
+    fewest: int,
+    size: int = CHUNK,
+    function: Function | None = None,
 ) -> None:
     """Call `run(start, stop, batched)` over `count` elements, in batches that fit in memory.
 
-    A run that fails with `TooWide` is repeated, so it must have had no effect by then.
+    A run that fails with `TooWide` is repeated, so it must have had no effect by then. If even the
+    `fewest` elements have often been too wide for this `function`, no batch is tried again.
     """
+    retreats, key = here().retreats, function and function.definition
     start = 0
+    if retreats.get(key, 0) > _MOST_RETREATS:
+        size = 0
     while start < count:
         stop = min(start + size, count)
         if stop - start < fewest:
+            if key and start == 0 and count >= fewest:
+                retreats[key] = retreats.get(key, 0) + 1
             for at in range(start, count, TEXTS_AT_A_TIME):
                 run(at, min(at + TEXTS_AT_A_TIME, count), False)
             return
@@ -176,7 +187,6 @@ def _apply(function: Function, elements: list[Array], outer: Shape, shape: Shape
     depth = context.depth
     pieces: list[Array] = []
     volatile = False
-    retreats = context.retreats.get(function.definition, 0)
 
     def run(start: int, stop: int, batched: bool) -> None:
         nonlocal volatile
@@ -190,17 +200,14 @@ def _apply(function: Function, elements: list[Array], outer: Shape, shape: Shape
             if not volatile:
                 pieces.append(single_cells(result, lanes))
                 return
-        elif start == 0 and count >= fewest:
-            context.retreats[function.definition] = retreats + 1
         rows = zip(*[all_lanes(each, lanes) for each in arguments])
         pieces.append(_listed([function.call(list(row), depth) for row in rows], (*lanes, 1, 1)))
 
-    fewest = context.scope.fewest_lanes(scalars=elements[0].scalar)
     if outer:
         reserve((count, *outer, 1, 1))
         run(0, count, True)
     else:
-        in_chunks(count, run, count + 1 if retreats > _MOST_RETREATS else fewest)
+        in_chunks(count, run, context.scope.fewest_lanes(elements[0].scalar), CHUNK, function)
     return _laid_out(pieces, outer, shape)
 
 
@@ -259,28 +266,35 @@ def _fold(state: Value, source: Value, function: Value, scan: bool) -> Value:
         state, source, function = OMITTED, state, source
     body, array = _function(function, 2), as_array(source)
     outer, shape = common_lanes([state, source, function]), (array.rows, array.columns)
+    count, depth = shape[0] * shape[1], here().depth
+    if outer and _is_quicker_apart(count, prod(outer)):
+        raise Unbatchable
     if scan:
         reserve((*outer, *shape))
-    elements = _cells(source, outer, *shape)
     trail: Trail | None = [] if scan else None
-    if state is OMITTED:  # the first element is the first state
-        state = _in_order(lane_range(elements, 0, 1))[0]
-        if trail is not None:
-            trail.append(trail_of([state], outer))
-        elements = lane_range(elements, 1, elements.lanes[0])
-    depth = here().depth
-    if elements.data.size:
-        last = NotImplemented if outer else body.fold(state, elements, trail, depth)
-        if last is NotImplemented:
-            last, states = state, []
-            for element in _in_order(elements):
-                last = body.call([last, element], depth)
-                if scan:
-                    states.append(last)
+    first = int(state is OMITTED)  # if so, the first element is the first state
+    if count > first and body.folds_at_once(count - first, outer):
+        elements = _cells(source, outer, *shape)
+        if first:
+            state = _in_order(lane_range(elements, 0, 1))[0]
             if trail is not None:
-                trail.append(trail_of(states, outer))
-        state = last
-    return state if trail is None else _laid_out(trail, outer, shape)
+                trail.append(trail_of([state], outer))
+        state = body.fold(state, lane_range(elements, first, count), outer, trail, depth)
+        return state if trail is None else _laid_out(trail, outer, shape)
+    is_plain = type(source) is Array and not array.lanes
+    cells = array.cells() if is_plain else _in_order(_cells(source, outer, *shape))
+    states = cells[:first]
+    state = cells[0] if first else state
+    for element in cells[first:]:
+        state = body.call([state, element], depth)
+        if scan:
+            states.append(state)
+    return _laid_out([trail_of(states, outer)], outer, shape) if scan else state
+
+
+def _is_quicker_apart(count: int, lanes: int) -> bool:
+    """Whether a compiled loop in each lane beats a batch for each element, which costs 1."""
+    return lanes * (12 + count / 40) < count
 
 
 def _in_order(elements: Array) -> list[Value]:

@@ -88,7 +88,7 @@ def lane(value: Value, index: Index) -> Value:
 
 
 def select(value: Value, index: Index) -> Value:
-    """Some of the lanes, along one axis."""
+    """Some of the lanes, laid out as the planes of `index` are."""
     lanes = lanes_of(value)
     if not lanes:
         return value
@@ -98,10 +98,10 @@ def select(value: Value, index: Index) -> Value:
     if type(value) is Ragged:
         owner, position = value.owner[at], value.position[at]
         if owner.min() == owner.max():
-            return select(value.parts[owner[0]], (position,))
+            return select(value.parts[owner.item(0)], (position,))
         return Ragged(value.parts, owner, position)
     assert type(value) is Array
-    reserve((len(at[0]), value.rows, value.columns))
+    reserve((at[0].size, value.rows, value.columns))
     origin = value.origin and Origin(value.origin.sheet, value.origin.addresses[at])
     return value[at].flagged(value.scalar, origin)
 

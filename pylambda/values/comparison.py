@@ -25,6 +25,7 @@ TESTS: Final[dict[str, Test]] = {
 # Numbers further apart than this, relatively, differ in their first 15 digits.
 NEAR: Final = 1.1e-14
 
+_BOUNDED_BELOW: Final = (operator.lt, operator.ge)  # which a number just below the bound can turn
 _BLANK_AS: Final[dict[int, Scalar]] = {NUMBER: 0.0, TEXT: "", LOGICAL: False, BLANK: 0.0}
 
 
@@ -60,16 +61,24 @@ def _is_equality(test: Test) -> bool:
 def compare_planes(test: Test, left: Floats, right: Floats) -> Mask:
     """`compare_numbers` for planes that broadcast."""
     result: Mask = test(left, right)
-    large, small = (left, right) if left.size >= right.size else (right, left)
+    swapped = left.size < right.size
+    large, small = (right, left) if swapped else (left, right)
     bound: Any = small.item() if small.size == 1 else small
     margin = abs(bound) * NEAR
-    near = (large >= bound - margin) & (large <= bound + margin)
-    if count := np.count_nonzero(near):
-        equal = result if test is operator.eq else large == bound
-        if count != np.count_nonzero(equal):
-            near &= ~equal
-            sides = [np.broadcast_to(side, near.shape)[near].tolist() for side in (left, right)]
-            result[near] = [test(round15(a), round15(b)) for a, b in zip(*sides)]
+    # Rounding can only make numbers equal, so count whether any that could matter lies that near.
+    if _is_equality(test):
+        near = np.count_nonzero(large >= bound - margin) - np.count_nonzero(large > bound + margin)
+        equal = np.count_nonzero(result)
+        if near == (equal if test is operator.eq else result.size - equal):
+            return result
+    else:
+        moved = bound - margin if (test in _BOUNDED_BELOW) != swapped else bound + margin
+        other = test(moved, large) if swapped else test(large, moved)
+        if np.count_nonzero(other) == np.count_nonzero(result):
+            return result
+    doubtful = (large >= bound - margin) & (large <= bound + margin) & (large != bound)
+    sides = [np.broadcast_to(side, doubtful.shape)[doubtful].tolist() for side in (left, right)]
+    result[doubtful] = [test(round15(a), round15(b)) for a, b in zip(*sides)]
     return result
 
 

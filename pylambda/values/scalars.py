@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final, TypeAlias
 from pylambda.values.errors import ExcelError
 
 if TYPE_CHECKING:
-    from pylambda.values.arrays import Array
+    from pylambda.values.arrays import Array, Shape
     from pylambda.values.batches import Trail, Value
 
 
@@ -52,11 +52,15 @@ class Function:
         """Call it. The loops say how many LAMBDA calls deep they are; others need not."""
         raise NotImplementedError
 
+    def folds_at_once(self, count: int, outer: "Shape") -> bool:
+        """Whether `fold` beats a call for each element, within loops that have `outer` lanes."""
+        return False
+
     def fold(
-        self, state: "Value", elements: "Array", states: "Trail | None", depth: int
+        self, state: "Value", elements: "Array", outer: "Shape", states: "Trail | None", depth: int
     ) -> "Value":
         """As REDUCE, over the first batch axis of `elements`; as SCAN, noting `states`."""
-        return NotImplemented  # type: ignore[no-any-return]
+        raise NotImplementedError
 
     def recaptured(self, change: "Callable[[Value], Value]") -> "Function":
         """The same function with each captured value changed."""

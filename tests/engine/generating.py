@@ -1,5 +1,7 @@
 """Random formulas and data, of the kinds that reach the engine's fast paths."""
 
+import re
+
 import pylambda
 
 LIBRARY = """
@@ -61,6 +63,17 @@ LOOPS = [
     "SCAN({s},xs,LAMBDA(last,{v},IF(ISNUMBER({S}),last,{v})))",
     "REDUCE({{1;2}},ys,LAMBDA(pair,{v},IF(({S})>1,pair*{v},ABS(pair-{{2;1}}))))",
 ]  # fmt: skip
+# A fold that recurses for each element. `deeper` is the recursive call.
+SEARCHES = [
+    "REDUCE(0,source,LAMBDA(acc,{v},IF({S},acc,acc+deeper)))",
+    "REDUCE(,source,LAMBDA(acc,{v},IF(({S})>1,VSTACK(acc,deeper),IFERROR({S},acc))))",
+    'DROP(REDUCE("",source,LAMBDA(acc,{v},VSTACK(acc,({S})&deeper))),1)',
+    "SUM(SCAN({s},source,LAMBDA(acc,{v},LET({w},{S},CHOOSE({w},acc,MAX(acc,deeper),{SS})))))",
+    "REDUCE(1,source,LAMBDA(acc,{v},IF(acc>2,{S},IF(path>1,acc,deeper))))",
+    "SUM(MAP(source,LAMBDA({v},IF({S},0,SUM(deeper)))))",
+    "CONCAT(MAP(source,LAMBDA({v},@deeper)))",
+]
+SOURCES = ["{{1,2,3}}", "SEQUENCE({i})", "SEQUENCE(level+ROWS(path))", "TAKE(cells,3)", "path"]
 
 
 def data(random):
@@ -79,6 +92,17 @@ def data(random):
 
 def formula(random, depth=3):
     return _Fields(random, depth + 1, [], ["xs", "grid", "{1;2;3}"]).fill(random.choice(LOOPS))
+
+
+def search(random):
+    """The definition of `Search(level, last, path, cells)`, and a call of it."""
+    deeper = "Search(level-1,{S}," + random.choice(["path", "VSTACK(path,{v})", "{A}"]) + ",cells)"
+    body = random.choice(SEARCHES).replace("deeper", deeper)
+    fields = _Fields(random, random.choice([2, 3]), ["last", "level"], ["path"])
+    body = fields.fill(body.replace("source", random.choice(SOURCES)))
+    body = re.sub(r"\b(xs|ys|grid)\b", "cells", body)
+    call = random.choice(["Search(3,1,{1;2},xs)", "MAP(ys,LAMBDA(y,@Search(2,y,{2;1},xs)))"])
+    return f"Search = LAMBDA(level,last,path,cells,IF(level=0,last,{body}));", call
 
 
 class _Fields:

@@ -38,6 +38,15 @@ def test_generated_folds_over_small_arrays(seed, depth):
 
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(seed=st.integers(0, 2**32))
+def test_generated_searches(seed):
+    source = random.Random(seed)
+    definition, call = generating.search(source)
+    library = pylambda.loads(generating.LIBRARY + definition)
+    assert_same_batched(call, library, **generating.data(source))
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(seed=st.integers(0, 2**32), cells=st.sampled_from([8, 40, 150]))
 def test_batches_that_must_go_in_chunks(seed, cells):
     source = random.Random(seed)
