@@ -107,6 +107,7 @@ COLUMNS = [
     DEC2OCT(x) BIN2DEC(x) HEX2DEC(x) ROMAN(x) ARABIC(x) COMBIN(x,3) PERMUT(x,x) DATEVALUE(x)
     TIMEVALUE(x) NUMBERVALUE(x) FIXED(x) FIXED(x,0,TRUE) DOLLAR(x,3) TEXT(x,"0.00E+00")
     TEXT(x,"#.#e-0") TEXT(x,"0E+0") ARRAYTOTEXT(HSTACK(x,1)) WORKDAY(x,-3,{4,9}) NETWORKDAYS(9,x,5)
+    BINOM.DIST(x,20,0.3,TRUE)
     """.split(),  # noqa: SIM905
 )
 def test_long_columns(call):
@@ -126,6 +127,9 @@ def test_long_columns(call):
         "AGGREGATE(16, 4, r, 0.3)",
         "CONCAT(FREQUENCY(r, {2,0,2,1}))",
         "CONCAT(FREQUENCY(r, r))",
+        "COUNTBLANK(r)",
+        "CONCAT(MODE.MULT(r))",
+        "MODE(r, r * 2)",
         'CONCAT(FREQUENCY(r, {"a"}))',
         "XNPV(0.1, r, {1,50,400,900})",
         "XNPV(0.1, {1,2,3,4}, r * 100)",
@@ -165,7 +169,7 @@ def test_a_criterion_reads_a_number_as_text_does(text):
 
 PIECES = r"""
     a b B . \d \w \s \W \S \b \. [ab] [^a] [a-c1] [\s,-] [^\W] ( ) (a) (?:b|) (a|ab) (b)? | ^ $
-    * + ? *? +? {2} {1,2} {0,}
+    * + ? *? +? {2} {1,2} {0,} (?=a) (?!(b)) (?<=a) (?<!\w) (?= (?! (?=(a+))
 """.split()  # noqa: SIM905
 PATTERNS = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
 TEXTS = st.text("aabB1. ,\n\x1c\x0b", max_size=8)
@@ -207,3 +211,39 @@ def test_patterns_in_a_batch(pattern, texts, new):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(patterns, "simple_pattern", lambda *_: None)
         assert_same(got, evaluate(formula, **inputs))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "TEXTAFTER(t, d)",
+        "TEXTBEFORE(t, d, -1, 1, 0, t)",
+        'TEXTJOIN("|", 0, TEXTSPLIT(t, d))',
+        "TEXTJOIN(d, 1, t, 2, t)",
+        'SUBSTITUTE(t, d, "x")',
+        'SUBSTITUTE(t, "a", d, 2)',
+        'CONCAT(SUBSTITUTE(t, {"a","b";" ",1}, d))',
+        'CONCAT(REGEXTEST(t, {"a+","(","^b"}))',
+        'REGEXREPLACE(t, d, "-")',
+        'TEXT(LEN(t) & "", d & "0")',
+        'CONCAT(TEXT(LEN(t), {"0.0","0%"}))',
+        'LEN(CONCAT(TEXTSPLIT("😀" & t, "a")))',
+    ],
+)
+def test_a_setting_that_varies(call):
+    random = Random(call)
+    texts = [["".join(random.choices("ab A,", k=random.randint(0, 8)))] for _ in range(500)]
+    settings = [[random.choice(["a", " ", "b,", ""])] for _ in texts]
+    assert_same_batched(f"=MAP(ts, ds, LAMBDA(t, d, {call}))", ts=texts, ds=settings)
+
+
+@pytest.mark.parametrize(
+    "name", ["SUM", "AVERAGE", "COUNT", "MIN", "MEDIAN", "STDEV.S", "PERCENTOF"]
+)
+def test_groups_of_many_sizes(name):
+    random = Random(name)
+    keys = [[float(int(random.expovariate(0.2)))] for _ in range(300)]
+    inputs = {"keys": keys, "amounts": [[random.uniform(-1, 5)] for _ in keys]}
+    names = "part, whole" if name == "PERCENTOF" else "part"
+    wrapped = evaluate(f"=GROUPBY(keys, amounts, LAMBDA({names}, {name}({names})))", **inputs)
+    assert_same(evaluate(f"=GROUPBY(keys, amounts, {name})", **inputs), wrapped, 0)

@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -10,6 +11,9 @@ from hypothesis import strategies as st
 
 from pylambda.functions import wildcards
 from pylambda.functions.registry import find
+from pylambda.functions.text import fitting
+from pylambda.functions.text.characters import characters_of
+from pylambda.functions.text.forms import Declined
 from pylambda.values.arrays import Array
 from pylambda.values.batches import lane
 from pylambda.values.coercion import attempt, to_number, to_numbers, to_text, to_texts
@@ -152,3 +156,20 @@ def test_wildcards_match_as_backtracking_would(pattern, text):
     assert bool(wildcards.matcher(pattern)(text)) == fnmatch.fnmatchcase(text.lower(), pattern)
     found = re.search(pattern.replace("?", ".").replace("*", ".*"), text, re.I | re.S)
     assert wildcards.locate(pattern, text) == (found.start() if found else -1)
+
+
+@settings(quickly, max_examples=500)
+@given(
+    st.text("aaB*?", max_size=7),
+    st.lists(st.text("aAb\n", max_size=6), min_size=1),
+    st.integers(0, 2),
+)
+def test_wildcards_fit_many_texts_as_they_fit_each(pattern, texts, start):
+    characters = fitting.folded(characters_of(Array.of_texts(np.array(texts))))
+    with suppress(Declined):
+        fits = [bool(wildcards.matcher(pattern)(text)) for text in texts]
+        assert fitting.which_fit(pattern, characters).tolist() == fits
+        places = [
+            wildcards.locate(pattern, text, start) if start <= len(text) else -1 for text in texts
+        ]
+        assert fitting.locate_in_all(pattern, characters, np.array(start)).tolist() == places

@@ -10,6 +10,7 @@ from pylambda.functions.arrays.access import Grid
 from pylambda.functions.criteria.conditions import Criteria, condition, criteria_of
 from pylambda.functions.criteria.plainly import count_plainly, measure_plainly
 from pylambda.functions.criteria.selections import Scanned, Sorted, selection
+from pylambda.functions.gathering import add_up, flat
 from pylambda.functions.kinds import Cells, Kind, Mode, RawCells, Repeat, Sees
 from pylambda.functions.lookup.positions import corner_of
 from pylambda.functions.lookup.reference_arrays import over_references
@@ -20,7 +21,7 @@ from pylambda.values.errors import DIV0, VALUE, Fault
 from pylambda.values.limits import MAX_COLUMNS, MAX_ROWS
 from pylambda.values.ranking import dense, joined, stable_order
 from pylambda.values.references import Areas, Ref
-from pylambda.values.scalars import ERROR, NUMBER, OMITTED
+from pylambda.values.scalars import BLANK, ERROR, NUMBER, OMITTED, TEXT
 from pylambda.values.shapes import common_shape
 
 Selection: TypeAlias = Scanned | Sorted
@@ -178,6 +179,8 @@ def countifs(*ranges_and_criteria: RangesAndCriteria) -> Cells:
 
 @_declared("COUNTBLANK")
 def countblank(range: CellRange) -> Cells:
+    if isinstance(range, Array) and not range.has(TEXT):
+        return Array(add_up(flat(range.where(BLANK)))[..., None, None])
     return _over([range, Array.of_scalar("")])
 
 

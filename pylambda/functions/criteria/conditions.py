@@ -1,12 +1,16 @@
 """What a criterion such as `">=5"` or `"a*"` means, and which cells meet it."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 
 from pylambda.functions import wildcards
+from pylambda.functions.text.characters import Characters, characters_of
+from pylambda.functions.text.fitting import folded, which_fit
+from pylambda.functions.text.forms import Declined
 from pylambda.values.arrays import Array, Indexes, Mask, Plane, choose
 from pylambda.values.comparison import worth_indexing
 from pylambda.values.errors import ERROR_NUMBERS, ExcelError
@@ -32,6 +36,7 @@ _SIGN: Final = re.compile("<>|[<>]=?|=?")
 _SIGN_AND_DECIMAL: Final = re.compile(
     rf"({_SIGN.pattern})(-?(?:0\.0{{0,20}}\d{{1,15}}|\d{{1,15}}|(?=.{{3,16}}\Z)\d+\.\d+))", re.ASCII
 )
+_FEW_TEXTS: Final = 200
 _HAS_DIGIT: Final = re.compile(r"\d")
 _LOGICALS: Final = {"TRUE": True, "FALSE": False}
 
@@ -206,10 +211,23 @@ def _fitting(cells: Array, pattern: str) -> Mask:
     cells = cells.compact()
     if cells.pool is None:
         return np.zeros(cells.shape, np.bool_)
-    texts, items = cells.pool.cached(_distinct_texts)
-    fits = np.fromiter(map(bool, map(wildcards.matcher(pattern), texts)), np.bool_, len(texts))
-    fitting: Mask = fits[items][cells.codes()] & cells.where(TEXT)
+    fitting: Mask = _fitting_items(cells.pool, pattern)[cells.codes()] & cells.where(TEXT)
     return fitting
+
+
+def _fitting_items(pool: Pool, pattern: str) -> Mask:
+    if pool.size > _FEW_TEXTS and (characters := pool.cached(_folded_items)) is not None:
+        with suppress(Declined):
+            return which_fit(pattern, characters)
+    texts, items = pool.cached(_distinct_texts)
+    fits = np.fromiter(map(bool, map(wildcards.matcher(pattern), texts)), np.bool_, len(texts))
+    return fits[items]
+
+
+def _folded_items(pool: Pool) -> Characters | None:
+    with suppress(Declined):
+        return folded(characters_of(Array(np.arange(pool.size), TEXT, pool)))
+    return None
 
 
 def _distinct_texts(pool: Pool) -> tuple[list[str], Indexes]:

@@ -8,8 +8,9 @@ from typing import Any, Final
 
 import numpy as np
 
+from pylambda.functions import wildcards
 from pylambda.functions.criteria import conditions
-from pylambda.functions.criteria.conditions import ALIKE, OTHER
+from pylambda.functions.criteria.conditions import ALIKE, FITS, OTHER
 from pylambda.values.arrays import Array, Floats, Mask
 from pylambda.values.batches import Value
 from pylambda.values.collation import identities
@@ -17,6 +18,7 @@ from pylambda.values.references import Ref
 from pylambda.values.scalars import NUMBER, TEXT
 
 _MOST_CELLS: Final = 1 << 14
+_MOST_MATCHED: Final = 200
 _COMPARISONS: Final = {
     ALIKE: operator.eq,
     OTHER: operator.ne,
@@ -41,7 +43,12 @@ def _met(tested: Value, criterion: Value) -> Any:
     if type(criterion) is not str and type(criterion) is not float:
         return None
     test, operand = _parsed(criterion) if type(criterion) is str else (ALIKE, criterion)
-    if test not in _COMPARISONS or (cells := _cells(tested)) is None:
+    if (cells := _cells(tested)) is None:
+        return None
+    if test == FITS and cells.kind == TEXT and cells.data.size <= _MOST_MATCHED:
+        fits = map(wildcards.matcher(str(operand)), cells.cells())
+        return np.fromiter(map(bool, fits), np.bool_).reshape(cells.shape)
+    if test not in _COMPARISONS:
         return None
     if cells.kind == NUMBER and type(operand) is float:
         return _COMPARISONS[test](cells.data, operand)

@@ -11,7 +11,7 @@ from pylambda.functions.closed_forms import refuse_empty, toolpak
 from pylambda.functions.kinds import Cells, Num, Nums, StrictNum, Texts, each, no_logical
 from pylambda.functions.maths.digits import read, spelled
 from pylambda.functions.registry import Body, builtin, unlisted
-from pylambda.functions.text.forms import Declined
+from pylambda.functions.text.forms import FEW_CELLS, Declined
 from pylambda.values.arrays import Array, Floats
 from pylambda.values.batches import Value
 from pylambda.values.coercion import to_text
@@ -82,6 +82,7 @@ def _declared(
         if (
             type(first) is Array
             and (first.scalar or not first.origin)
+            and first.data.size > FEW_CELLS
             and first.kind in (NUMBER, TEXT)
             and all(type(each) is float for each in others)
         ):

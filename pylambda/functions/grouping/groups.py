@@ -7,13 +7,18 @@ import numpy as np
 
 from pylambda.functions.arrays.slicing import column_of
 from pylambda.functions.arrays.sorting import Level, sort_keys
+from pylambda.functions.lifting import checked
 from pylambda.functions.registry import Builtin, builtins
 from pylambda.values.arrays import Array, Indexes, choose, combine
 from pylambda.values.coercion import as_array
 from pylambda.values.errors import CALC, VALUE, ExcelError, Fault
 from pylambda.values.ranking import distinct, first_positions, stable_order
-from pylambda.values.scalars import Function
+from pylambda.values.scalars import NUMBER, Function
 from pylambda.values.scale import scale_of
+
+_SKIPPING_BLANKS = frozenset(
+    {"SUM", "AVERAGE", "COUNT", "MAX", "MIN", "MEDIAN", "STDEV.S", "VAR.S"}
+)
 
 
 class Groups:
@@ -45,15 +50,24 @@ class Measure(NamedTuple):
     def label(self) -> str:
         return self.function.name if isinstance(self.function, Builtin) else "CUSTOM"
 
+    @property
+    def _skips_blanks(self) -> bool:
+        """Whether groups of similar sizes may be padded to one, and so share a call."""
+        return self.label in _SKIPPING_BLANKS and self.values.kind == NUMBER
+
     def over(self, groups: Groups, wholes: Groups) -> Array:
         """A value for each group, in a flat array. `wholes` supply any second argument."""
         if not self.function.accepts(1):
             return self._relative(groups, wholes)
         rows, starts, sizes = groups.members()
-        order = stable_order(sizes)
+        classes = np.frexp(sizes)[1] if self._skips_blanks else sizes
+        order = stable_order(classes)
         results = []
-        for alike in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
-            columns = self.values[rows[starts[alike] + np.arange(sizes[alike[0]])[:, None]], 0]
+        for alike in np.split(order, np.flatnonzero(np.diff(classes[order])) + 1):
+            steps = np.arange(sizes[alike].max())[:, None]
+            columns = self.values[rows.take(starts[alike] + steps, mode="clip"), 0]
+            if (beyond := steps >= sizes[alike]).any():
+                columns = choose(beyond, Array.of_scalar(None), columns)
             result = builtins()["BYCOL"].call([columns, self.function])
             if type(result) is ExcelError and result.code == CALC:
                 raise Fault(result)
@@ -63,6 +77,11 @@ class Measure(NamedTuple):
     def _relative(self, groups: Groups, wholes: Groups) -> Array:
         if not self.function.accepts(2):
             raise Fault(VALUE, "the function must take a group's values and, perhaps, all values")
+        if self.label == "PERCENTOF" and self.values.kind == NUMBER:
+            summed = self._replace(function=builtins()["SUM"])
+            sums, all_sums = summed.over(groups, wholes), summed.over(wholes, wholes)
+            if sums.kind == all_sums.kind == NUMBER and all_sums.data.all():
+                return checked(sums.data / all_sums.data[wholes.of_row[groups.first_rows]])
         totals = self._parts(wholes)
         results = [
             as_array(self.function.call([part, totals[whole]]))

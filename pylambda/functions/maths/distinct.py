@@ -6,9 +6,9 @@ from typing import Any, Final
 import numpy as np
 
 from pylambda.functions.registry import declared
+from pylambda.functions.text.lanes import first_of_each_text
 from pylambda.values.arrays import Array, Indexes
 from pylambda.values.batches import Value
-from pylambda.values.pool import Pool
 from pylambda.values.ranking import dense, distinct, joined
 from pylambda.values.references import Ref
 from pylambda.values.scalars import NUMBER, TEXT
@@ -16,14 +16,9 @@ from pylambda.values.scalars import NUMBER, TEXT
 _FEW_CELLS: Final = 200
 
 
-def _first_of_each_text(pool: Pool) -> Indexes:
-    firsts: dict[str, int] = {}
-    return np.fromiter(map(firsts.setdefault, pool.texts(), range(pool.size)), np.intp, pool.size)
-
-
 def _numbered(array: Array) -> tuple[Indexes, int]:
     array = array.compact()
-    keys = array.data if array.pool is None else array.pool.cached(_first_of_each_text)[array.data]
+    keys = array.data if array.pool is None else array.pool.cached(first_of_each_text)[array.data]
     codes, values = dense(keys.ravel())
     return codes, len(values)
 

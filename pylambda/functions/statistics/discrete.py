@@ -6,6 +6,7 @@ from typing import Any, Final
 import numpy as np
 
 from pylambda.functions.kinds import NO, Cells, Flag, Flags, Num, Nums
+from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.statistics.special import (
     either,
@@ -34,8 +35,8 @@ def _at_least(successes: Floats, trials: Floats, chance: Floats) -> Any:
     return np.where(successes <= 0, 1.0, np.where(successes > trials, 0.0, inside))
 
 
-@builtin("BINOMDIST")
-@builtin("BINOM.DIST", XLFN)
+@builtin("BINOMDIST", shortcut=once_each("BINOMDIST"))
+@builtin("BINOM.DIST", XLFN, shortcut=once_each("BINOM.DIST"))
 def binom_dist(number_s: Nums, trials: Nums, probability_s: Nums, cumulative: Flags) -> Cells:
     k, n = np.floor(number_s), np.floor(trials)
     result = either(

@@ -12,20 +12,27 @@ from pylambda.functions.gathering import (
 )
 from pylambda.functions.kinds import BatchedRange, Num, Range
 from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.text.lanes import by_lane
 from pylambda.values.arrays import Array, Floats, Indexes
 from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import as_array
-from pylambda.values.errors import DIV0, NA, NUM, VALUE, Fault
+from pylambda.values.errors import DIV0, NA, NUM, VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas
 from pylambda.values.scalars import NUMBER
 from pylambda.values.shapes import common_shape
 
+_NO_MODE = "no number occurs twice"
+_SHORT_LANE = 12  # up to here, comparing all pairs beats sorting
 _MOST_COMPARED = 20_000  # in each lane; beyond that, sorting lane by lane is quicker
 
 
 def _occurrences(values: Floats) -> Indexes:
-    """At the first place of each number in its lane, how often it occurs; elsewhere 0."""
+    """At the first place of each number in its lane, how often it occurs; elsewhere less."""
+    if values.ndim > 1 and values.shape[-1] <= _SHORT_LANE:
+        columns = np.ascontiguousarray(np.moveaxis(values, -1, 0))
+        later = [(columns[at:] == column).sum(0) for at, column in enumerate(columns)]
+        return np.stack(later, -1)
     order = np.argsort(values, kind="stable")
     ordered = np.take_along_axis(values, order, -1)
     begins = np.ones(values.shape, np.bool_)
@@ -50,7 +57,7 @@ def _counted(arguments: tuple[Value, ...]) -> tuple[Numbers, Floats, Indexes]:
     if not values.size:
         found.abandon(NA, "there are no numbers")
     counts = _occurrences(values)
-    found.fail(counts.max(-1) < 2, NA, "no number occurs twice")
+    found.fail(counts.max(-1) < 2, NA, _NO_MODE)
     return found, values, counts
 
 
@@ -63,9 +70,20 @@ def mode_sngl(*numbers: BatchedRange) -> PerLane:
 
 
 @builtin("MODE.MULT", XLFN)
-def mode_mult(*numbers: Range) -> Array:
-    _, values, counts = _counted(numbers)
-    return Array(values[counts == counts.max(), None])
+def mode_mult(*numbers: BatchedRange) -> Value:
+    found, values, counts = _counted(numbers)
+    most = counts.max(-1, keepdims=True)
+    modes = (counts == most) & (most > 1)
+    if values.ndim == 1:
+        return Array(values[modes, None])
+    sizes = modes.sum(-1)
+    if len(found.failures) == (sizes.min() == 0):  # no lane has another error
+        columns = by_lane(
+            Array(values[modes]), sizes, np.ones_like(sizes), ExcelError(NA, _NO_MODE)
+        )
+        if columns is not None:
+            return columns
+    raise Unbatchable
 
 
 @builtin("FREQUENCY")

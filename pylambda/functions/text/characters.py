@@ -20,6 +20,7 @@ from pylambda.values.scalars import TEXT
 WIDEST_CUT: Final = 64
 _MOST_PADDED: Final = 1 << 23  # points, in texts wider than that
 _WIDEST_JOIN: Final = 3 * WIDEST_CUT
+_SCANNED: Final = 4  # letters of a needle, which leave few places to look for the others
 _LAST_SINGLE_UNIT: Final = 0xFFFF
 
 
@@ -46,21 +47,22 @@ class Characters(NamedTuple):
 def _characters(pool: Pool) -> Characters | None:
     """None if a character counts twice, or is the NUL that fixed-width strings pad with."""
     stored = pool.stored
-    try:
-        if stored.dtype.kind != "U":
-            return pieces_of(points_of(joined_texts(pool) + "\0"), 0)
+    if stored.dtype.kind == "U":
         points = _narrowed(np.ascontiguousarray(stored).view(np.uint32))
+        starts = np.arange(pool.size) * (stored.itemsize // 4)
+        return _if_single_units(Characters(points, starts, np.strings.str_len(stored)))
+    try:
+        return _if_single_units(pieces_of(points_of(joined_texts(pool) + "\0"), 0))
     except Declined:
         return None
-    starts = np.arange(pool.size) * (stored.itemsize // 4)
-    return Characters(points, starts, np.strings.str_len(stored))
+
+
+def _if_single_units(texts: Characters) -> Characters | None:
+    return texts if texts.points.itemsize == 1 or texts.points.max() <= _LAST_SINGLE_UNIT else None
 
 
 def _narrowed(points: NDArray[np.uint32]) -> Plane:
-    highest = points.max(initial=0)
-    if highest > _LAST_SINGLE_UNIT:
-        raise Declined
-    return points.astype(np.uint8) if highest < 256 else points
+    return points.astype(np.uint8) if points.max() < 256 else points
 
 
 def points_of(text: str) -> Plane:
@@ -86,20 +88,23 @@ def characters_of(texts: Array, reusable: bool = True) -> Characters:
     return Characters(found.points, found.starts.take(codes), found.lengths.take(codes))
 
 
-def places_of(needle: str, points: Plane) -> Indexes:
+def places_of(needle: str, points: Plane, wildcard: str = "") -> Indexes:
     """Wherever `needle` begins in a buffer, even inside another instance or across two texts."""
-    if not 0 < len(needle) <= WIDEST_CUT or "\0" in needle:
+    letters = [(offset, ord(letter)) for offset, letter in enumerate(needle) if letter != wildcard]
+    if not letters or len(needle) > WIDEST_CUT or "\0" in needle:
         raise Declined
-    places = np.flatnonzero(points[: max(len(points) - len(needle) + 1, 0)] == ord(needle[0]))
-    for offset, letter in enumerate(needle[1:], 1):
-        places = places[points.take(places + offset) == ord(letter)]
+    room = max(len(points) - len(needle) + 1, 0)
+    first = [points[offset : offset + room] == point for offset, point in letters[:_SCANNED]]
+    places = np.flatnonzero(reduce(np.logical_and, first))
+    for offset, point in letters[_SCANNED:]:
+        places = places[points.take(places + offset) == point]
     return places
 
 
-def find_in(texts: Characters, needle: str, skipped: Indexes) -> Plane:
+def find_in(texts: Characters, needle: str, skipped: Indexes, wildcard: str = "") -> Plane:
     """`str.find` for each text."""
     points, starts, lengths = texts
-    places = np.append(places_of(needle, points), len(points))  # the last is outside every text
+    places = np.append(places_of(needle, points, wildcard), len(points))  # outside every text
     found = places.take(places.searchsorted(starts + skipped), mode="clip") - starts
     return np.where((found >= skipped) & (found <= lengths - len(needle)), found, -1)
 
@@ -160,7 +165,9 @@ def of_padded(rows: Plane, lengths: Indexes) -> Array:
         return of_points(rows[..., 0])
     codes = np.arange(points.size // width)
     known = Characters(points, codes * width, np.broadcast_to(lengths, rows.shape[:-1]).ravel())
-    pool = Pool(points.astype(np.uint32, copy=False).view(f"U{width}")).knowing(_characters, known)
+    pool = Pool(points.astype(np.uint32, copy=False).view(f"U{width}")).knowing(
+        _characters, _if_single_units(known)
+    )
     return Array(codes.reshape(rows.shape[:-1]), TEXT, pool)
 
 

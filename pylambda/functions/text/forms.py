@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 
 from pylambda.functions.kinds import Mode, Num, Text, each
-from pylambda.functions.registry import Builtin, builtin, unlisted
+from pylambda.functions.registry import Builtin, builtin, declared, unlisted
+from pylambda.functions.text.lanes import for_each_cell, for_each_setting
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
 from pylambda.values.coercion import pool_and_codes, to_number, to_text
@@ -20,7 +21,7 @@ from pylambda.values.scalars import NUMBER, TEXT, Scalar
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 
-_FEW_CELLS = 40
+FEW_CELLS = 40  # up to here, a loop beats an array form
 _TYPE_OF_KIND = {NUMBER: float, TEXT: str}
 _MOST_JOINED = 1 << 26
 _CONVERSIONS: dict[type, Callable[[Any], Any]] = {str: to_text, float: to_number}
@@ -48,30 +49,34 @@ def check_length(length: float) -> None:
 
 
 def text_function(
-    *names: str, prefix: str = "", on_arrays: Callable[..., Any] | None = None, **options: Any
+    *names: str,
+    prefix: str = "",
+    on_arrays: Callable[..., Any] | None = None,
+    settings: tuple[int, ...] = (),
+    quick: Callable[..., Value | None] | None = None,
 ) -> Callable[[Body], Body]:
     """Declare a built-in whose body takes single values and returns a finished scalar.
 
     on_arrays: the same function with `Texts` and `Nums` parameters. It may raise `Declined`.
+    settings: the positions of the texts that `on_arrays` needs to be the same everywhere.
     """
 
     def declare(body: Body) -> Body:
         kinds = [*body.__annotations__.values()][:-1]
         exact = tuple(_EXACT_TYPES[kind] for kind in takewhile(_EXACT_TYPES.__contains__, kinds))
-        shortcut = on_arrays and partial(_shortcut, body, exact, on_arrays)
         for name in names:
-            builtin(name, prefix, exact=exact, shortcut=shortcut, **options)(body)
+            shortcut = on_arrays and partial(_shortcut, name, on_arrays, settings)
+            builtin(name, prefix, exact=exact, quick=quick, shortcut=shortcut)(body)
         return body
 
     return declare
 
 
 def _shortcut(
-    body: Callable[..., Any],
-    exact: tuple[type, ...],
-    on_arrays: Callable[..., Any],
-    arguments: list[Value],
+    name: str, on_arrays: Callable[..., Any], settings: tuple[int, ...], arguments: list[Value]
 ) -> Value | None:
+    function = declared(name)
+    body, exact = function.body, function.exact
     arguments = [each.value() if type(each) is Ref else each for each in arguments]
     types: list[type] = [*map(type, arguments)]
     if Array not in types:
@@ -79,6 +84,9 @@ def _shortcut(
             return None
         finished: Value = body(*[_CONVERSIONS[kind](a) for kind, a in zip(exact, arguments)])
         return finished
+    for split in (for_each_cell, for_each_setting) if settings else ():
+        if (found := split(function.call, arguments, settings)) is not None:
+            return found
     try:
         few = _on_few_cells(body, exact, arguments, types)
         return few or _on_arrays(unlisted(on_arrays), arguments, types)
@@ -92,7 +100,7 @@ def _on_few_cells(
     """A loop beats NumPy's overhead on one small array that needs no conversion."""
     position = types.index(Array)
     array = arguments[position]
-    if array.data.size > _FEW_CELLS or array.data.ndim > 2:
+    if array.data.size > FEW_CELLS or array.data.ndim > 2:
         return None
     given = [*types[:position], _TYPE_OF_KIND.get(array.kind), *types[position + 1 :]]
     if tuple(given) != exact[: len(given)]:

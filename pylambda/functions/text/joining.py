@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pylambda.functions.kinds import BatchedRange, Cells, Range, Text, Texts
-from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.registry import XLFN, builtin, declared
 from pylambda.functions.text.characters import (
     WIDEST_CUT,
     characters_of,
@@ -21,6 +21,7 @@ from pylambda.functions.text.characters import (
     strings_of,
 )
 from pylambda.functions.text.forms import Declined, check_length, text_function
+from pylambda.functions.text.lanes import for_each_setting
 from pylambda.values.arrays import Array, Shape, choose, combine
 from pylambda.values.batches import Unbatchable, Value, common_lanes
 from pylambda.values.coercion import (
@@ -182,7 +183,11 @@ def concat(*text: BatchedRange) -> Value:
     return _join([""], texts_in(text, True))
 
 
-@builtin("TEXTJOIN", XLFN, quick=_join_quickly)
+def _for_each_delimiter(arguments: list[Value]) -> Value | None:
+    return for_each_setting(declared("TEXTJOIN").call, arguments, (0,))
+
+
+@builtin("TEXTJOIN", XLFN, quick=_join_quickly, shortcut=_for_each_delimiter)
 def text_join(delimiter: Range, ignore_empty: Range, *text: BatchedRange) -> Value:
     """An empty `ignore_empty` is TRUE."""
     delimiters = texts_in((delimiter,))

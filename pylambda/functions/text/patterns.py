@@ -13,9 +13,9 @@ import numpy as np
 from pylambda.functions.kinds import Cells, Int, Text, Texts
 from pylambda.functions.registry import XLFN, builtin, unlisted
 from pylambda.functions.text.forms import Declined, Switch, check_length, only, text_function
+from pylambda.functions.text.lanes import by_lane
 from pylambda.functions.text.replacements import expanded, simple_replacement
 from pylambda.functions.text.simple_patterns import simple_pattern
-from pylambda.functions.text.splitting import by_lane
 from pylambda.values.arrays import Array, Mask, fail_where
 from pylambda.values.batches import Value
 from pylambda.values.coercion import pool_and_codes
@@ -111,7 +111,7 @@ def _tests(text: Texts, pattern: Texts, case_sensitivity: Switch = False) -> Mas
     return np.fromiter(map(bool, _mapped(search, pool.texts())), np.bool_).take(codes)
 
 
-@text_function("REGEXTEST", prefix=XLFN, on_arrays=_tests)
+@text_function("REGEXTEST", prefix=XLFN, on_arrays=_tests, settings=(1,))
 def regex_test(text: Text, pattern: Text, case_sensitivity: Switch = False) -> bool:
     return bool(_matches(text, pattern, case_sensitivity, every=False))
 
@@ -140,7 +140,7 @@ def _first_matches(text: Texts, pattern: Texts, case_sensitivity: Switch = False
     return fail_where(~np.fromiter(map(bool, matches), np.bool_).take(codes), found, NA, _NO_MATCH)
 
 
-def _all_matches(batch: Array, pattern: str, groups: bool, ignore_case: bool) -> Value:
+def _all_matches(batch: Array, pattern: str, groups: bool, ignore_case: bool) -> Value | None:
     """A row in each lane: the groups of the first match, or else every match."""
     texts = batch.cells()
     compiled = _for_all(texts, Array.of_scalar(pattern), ignore_case)
@@ -156,7 +156,7 @@ def _all_matches(batch: Array, pattern: str, groups: bool, ignore_case: bool) ->
         rows = _mapped(compiled.findall, texts)
     counts = np.fromiter(map(len, rows), np.intp, len(rows))
     cells = Array(np.arange(counts.sum()), TEXT, Pool.of_texts([*chain.from_iterable(rows)]))
-    return by_lane(cells, np.ones_like(counts), counts, batch, ExcelError(NA, _NO_MATCH))
+    return by_lane(cells, np.ones(batch.lanes, np.intp), counts, ExcelError(NA, _NO_MATCH))
 
 
 def _extract_quickly(arguments: list[Value]) -> Value | None:
@@ -198,7 +198,7 @@ def _replacements(
     return Array(codes, TEXT, Pool.of_texts(_mapped(partial(compiled.sub, new), texts)))
 
 
-@text_function("REGEXREPLACE", prefix=XLFN, on_arrays=_replacements)
+@text_function("REGEXREPLACE", prefix=XLFN, on_arrays=_replacements, settings=(1, 2))
 def regex_replace(
     text: Text,
     pattern: Text,

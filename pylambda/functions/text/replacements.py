@@ -2,6 +2,7 @@ r"""REGEXREPLACE's replacement text, in PCRE2's extended syntax: `$1`, `\U$1`, `
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, Final
 
 from pylambda.functions.text.forms import check_length
@@ -52,9 +53,14 @@ def expanded(replacement: str, match: Any) -> str:
     return result
 
 
+@lru_cache(maxsize=256)
+def _parsed(replacement: str) -> list[re.Match[str]]:
+    return [*re.finditer(_PIECE, replacement)]
+
+
 def _pieces(replacement: str, match: Any) -> Iterator[tuple[str, bool]]:
     """Each text, with groups filled in, and whether it is an escape."""
-    for piece in re.finditer(_PIECE, replacement):
+    for piece in _parsed(replacement):
         if piece["stray"]:
             raise Fault(VALUE, f"the replacement has a stray {piece[0]}")
         name = piece["bare"] or piece["digit"] or piece["braced"]

@@ -18,6 +18,7 @@ from pylambda.functions.text.characters import (
     strings_of,
 )
 from pylambda.functions.text.cleaning import lower, lowers
+from pylambda.functions.text.fitting import folded, locate_in_all
 from pylambda.functions.text.forms import (
     Declined,
     change_joined,
@@ -64,6 +65,11 @@ def find(find_text: Text, within_text: Text, start_num: Num = 1.0) -> float:
 
 
 def _searches(find_text: Texts, within_text: Texts, start_num: Nums = ONE) -> Cells:
+    if find_text.data.size == 1:
+        with suppress(Declined):
+            texts = folded(characters_of(within_text, reusable=False))
+            found = locate_in_all(only(find_text), texts, as_counts(start_num - 1))
+            return fail_where((found < 0) | (start_num < 1), found + 1.0, VALUE, _NOT_FOUND)
     patterns = lowers(find_text)
     if wildcards.has_wildcards("".join(patterns.cells())):
         raise Declined
@@ -120,7 +126,7 @@ def _substitutes(
     return change_joined(text, lambda joined: joined.replace(old, new))
 
 
-@text_function("SUBSTITUTE", on_arrays=_substitutes)
+@text_function("SUBSTITUTE", on_arrays=_substitutes, settings=(1, 2))
 def substitute(text: Text, old_text: Text, new_text: Text, instance_num: Num | None = None) -> str:
     if instance_num is not None and instance_num < 1:
         raise Fault(VALUE, "the instance is less than 1")

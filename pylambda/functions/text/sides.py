@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from pylambda.functions.kinds import ONE, Cells, Num, Nums, Range, RawCells, RawSingle, Text, Texts
-from pylambda.functions.registry import XLFN, Builtin, builtin
+from pylambda.functions.registry import XLFN, Builtin, builtin, declared
 from pylambda.functions.text.characters import characters_of, cut, instance_in
-from pylambda.functions.text.forms import Declined, Switch
+from pylambda.functions.text.fitting import folded
+from pylambda.functions.text.forms import FEW_CELLS, Declined, Switch
 from pylambda.functions.text.joining import texts_in
+from pylambda.functions.text.lanes import for_each_setting
 from pylambda.functions.text.slicing import as_counts
 from pylambda.functions.text.splitting import any_of
 from pylambda.values.arrays import Array, choose, fail_where
-from pylambda.values.batches import Value
+from pylambda.values.batches import Value, lanes_of
 from pylambda.values.errors import NA, VALUE, ExcelError, Fault
 from pylambda.values.references import Ref
 from pylambda.values.scalars import BLANK, Scalar
@@ -56,12 +58,9 @@ def _sides(
     delimiters = texts_in((delimiter,))
     points, starts, lengths = characters = characters_of(text, reusable=False)
     if match_mode:
-        if points.max(initial=0) >= 128 or not "".join(delimiters).isascii():
+        if not "".join(delimiters).isascii():
             raise Declined
-        characters = characters._replace(
-            points=np.frombuffer(points.astype(np.uint8).tobytes().lower(), np.uint8)
-        )
-        delimiters = [*map(str.lower, delimiters)]
+        characters, delimiters = folded(characters), [*map(str.lower, delimiters)]
     wanted = ONE if instance_num is None else np.floor(instance_num)
     sign, count = np.where(wanted < 0, -1, 1), as_counts(abs(wanted))
     start, end, missing = instance_in(characters, delimiters, sign * np.maximum(count, 1))
@@ -92,7 +91,11 @@ def _declare_side(name: str, after: bool) -> None:
         text = arguments[0].value() if type(arguments[0]) is Ref else arguments[0]
         if type(text) is not Array:
             return quickly(*[a.value() if type(a) is Ref else a for a in arguments])
-        if any(type(mode) in (Array, Ref) for mode in arguments[3:5]):
+        if lanes_of(arguments[1]):
+            return for_each_setting(declared(name).call, arguments, (1,))
+        if text.data.size <= FEW_CELLS or any(
+            type(mode) in (Array, Ref) for mode in arguments[3:5]
+        ):
             return None
         try:
             return form.call([after, *arguments])

@@ -13,8 +13,9 @@ from pylambda.functions.registry import XLFN, builtin, declared
 from pylambda.functions.text.characters import cut, pieces_of, points_of
 from pylambda.functions.text.forms import Declined, Switch, as_switch, joined_texts
 from pylambda.functions.text.joining import texts_in
+from pylambda.functions.text.lanes import by_lane, for_each_setting
 from pylambda.values.arrays import Array, Indexes, Mask, choose
-from pylambda.values.batches import Value, each_group, group_lanes, lanes_of, pack
+from pylambda.values.batches import Value, each_group, lanes_of
 from pylambda.values.coercion import as_array, dereference, to_logical, to_texts
 from pylambda.values.errors import CALC, NA, VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
@@ -66,29 +67,13 @@ def _marked(joined: str, delimiters: tuple[str, ...], ignore_case: bool, mark: i
     return joined
 
 
-def by_lane(
-    cells: Array, rows: Indexes, columns: Indexes, batch: Array, empty: ExcelError
-) -> Value:
-    """An array of that size for each lane of `batch`, from the flat cells of all in turn."""
-    sizes = rows * columns
-    if (groups := group_lanes([rows, columns])) is None:
-        raise Declined
-    firsts = sizes.cumsum() - sizes
-
-    def part(group: Indexes) -> Value:
-        places = np.arange(sizes[group[0]]).reshape(rows[group[0]], columns[group[0]])
-        return cells[firsts[group, None, None] + places] if places.size else empty
-
-    return pack([*map(part, groups)], groups, batch.lanes)
-
-
 def _numbered(ends: Mask) -> Indexes:
     """For each piece, how many stretches end before it."""
     counts: Indexes = ends.cumsum() - ends
     return counts
 
 
-def _tables(pieces: Array, lane: Indexes, line: Indexes, batch: Array, pad: Scalar) -> Value:
+def _tables(pieces: Array, lane: Indexes, line: Indexes, batch: Array, pad: Scalar) -> Value | None:
     """Each lane's lines below one another. Lines that have no piece are not counted."""
     firsts = np.flatnonzero(np.diff(line, prepend=-1))
     widths, owners = np.diff(firsts, append=len(line)), lane.take(firsts)
@@ -103,10 +88,10 @@ def _tables(pieces: Array, lane: Indexes, line: Indexes, batch: Array, pad: Scal
     cells = pieces[places]
     if len(places) > len(line):
         cells = choose(places < 0, Array.of_scalar(pad)[0], cells)
-    return by_lane(cells, rows, columns, batch, ExcelError(CALC, _NO_PIECES))
+    return by_lane(cells, rows.reshape(batch.lanes), columns, ExcelError(CALC, _NO_PIECES))
 
 
-def _split_lanes(texts: Array, settings: list[Any]) -> Value:
+def _split_lanes(texts: Array, settings: list[Any]) -> Value | None:
     """Split every lane's text at once, and group the lanes by their number of pieces."""
     across, down, skip_empty, mode, pad_with = (settings + [OMITTED] * 4)[:5]
     across, down = _delimiters(across), _delimiters(down)
@@ -136,15 +121,17 @@ def _split_lanes(texts: Array, settings: list[Any]) -> Value:
         return _tables(pieces, lane, line, texts, _padding(pad_with))
     counts = np.bincount(lane, minlength=texts.data.size)
     rows, columns = (np.ones_like(counts), counts)[:: 1 if across else -1]
-    return by_lane(pieces, rows, columns, texts, ExcelError(CALC, _NO_PIECES))
+    return by_lane(pieces, rows.reshape(texts.lanes), columns, ExcelError(CALC, _NO_PIECES))
 
 
 def _shortcut(arguments: list[Value]) -> Value | None:
     text, *settings = arguments
     if type(text) is str and len(settings) <= 2:
         return _at_one_delimiter(text, *settings)
-    if type(text) is not Array or not text.scalar or any(map(lanes_of, settings)):
+    if type(text) is not Array or not text.scalar:
         return None
+    if any(map(lanes_of, settings)):
+        return for_each_setting(declared("TEXTSPLIT").call, arguments, (1, 2))
     texts = to_texts(text)
     if texts.pool is None or texts.kind == ERROR:
         return None

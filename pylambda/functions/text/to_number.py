@@ -26,7 +26,7 @@ def value(text: Annotated[Floats, numbers(no_logical)]) -> Floats:
     return text
 
 
-def _plain_numbers(text: Texts) -> Floats:
+def plain_numbers(text: Texts) -> Floats:
     pool, codes = pool_and_codes(text)
     numbers = pool.cached(plain_decimals).take(codes)
     if np.isnan(numbers).any():
@@ -34,7 +34,7 @@ def _plain_numbers(text: Texts) -> Floats:
     return numbers
 
 
-@text_function("NUMBERVALUE", prefix=XLFN, on_arrays=_plain_numbers)
+@text_function("NUMBERVALUE", prefix=XLFN, on_arrays=plain_numbers)
 def number_value(
     text: Text, decimal_separator: Text = ".", group_separator: Text | None = None
 ) -> float:

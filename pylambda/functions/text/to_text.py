@@ -22,11 +22,12 @@ from pylambda.functions.text.formats.digits import all_rounded, fixed, rounded
 from pylambda.functions.text.formats.sections import compile_format
 from pylambda.functions.text.forms import Declined, Switch, check_length, text_function
 from pylambda.functions.text.joining import text_join
+from pylambda.functions.text.to_number import plain_numbers
 from pylambda.values.arrays import Array, Floats, choose
 from pylambda.values.batches import Value
 from pylambda.values.coercion import as_array, attempt, to_text
 from pylambda.values.errors import VALUE, ExcelError, Fault
-from pylambda.values.scalars import BLANK, ERROR, NUMBER, Scalar
+from pylambda.values.scalars import BLANK, ERROR, NUMBER, TEXT, Scalar
 from pylambda.values.text_to_number import parse_number
 
 _MOST_DECIMALS = 127
@@ -44,6 +45,8 @@ def _formatted_numbers(value: Cells, format_text: Cells) -> Cells:
     code = format_text.cell(0)
     if value.has(BLANK):
         value = choose(value.where(BLANK), Array.of_scalar(0.0), value)
+    elif value.kind == TEXT:
+        value = Array(plain_numbers(value))
     if value.kind != NUMBER or format_text.data.size != 1 or type(code) is not str:
         raise Declined
     number_format = compile_format(code)
@@ -62,7 +65,7 @@ def _format_quickly(value: Value, format_text: Value) -> str | None:
     return None
 
 
-@text_function("TEXT", on_arrays=_formatted_numbers, quick=_format_quickly)
+@text_function("TEXT", on_arrays=_formatted_numbers, settings=(1,), quick=_format_quickly)
 def formatted(value: Single, format_text: Annotated[str, each("text", _format_text)]) -> str:
     """Text that reads as a number is formatted as that number."""
     number_format = compile_format(format_text)

@@ -1,0 +1,84 @@
+"""Batches whose lanes differ in a setting, such as a delimiter, or in the size of their result."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Final
+
+import numpy as np
+
+from pylambda.values.arrays import Array, Indexes, combine
+from pylambda.values.batches import Step, Value, common_lanes, each_distinct, group_lanes, pack
+from pylambda.values.coercion import as_array, pool_and_codes
+from pylambda.values.context import active
+from pylambda.values.errors import ExcelError
+from pylambda.values.limits import reserve
+from pylambda.values.pool import Pool
+from pylambda.values.scalars import TEXT
+
+_LANES_FOR_A_CALL: Final = 100  # with fewer, lane by lane is quicker than an array form
+
+
+def first_of_each_text(pool: Pool) -> Indexes:
+    """For each item, the first that is the same text."""
+    firsts: dict[str, int] = {}
+    return np.fromiter(map(firsts.setdefault, pool.texts(), range(pool.size)), np.intp, pool.size)
+
+
+def _held(call: Step, arguments: list[Value]) -> Value:
+    """The result, counted towards the limit on memory while it waits for the others."""
+    result = call(arguments)
+    if type(result) is Array and active.context is not None:
+        active.context.hold(result)
+    return result
+
+
+def for_each_setting(call: Step, arguments: list[Value], positions: Iterable[int]) -> Value | None:
+    """Where one of these arguments is a batch of few distinct texts, a call for each of those."""
+    for at in positions:
+        texts = arguments[at] if at < len(arguments) else None
+        if type(texts) is Array and texts.scalar and texts.kind == TEXT:
+            pool, codes = pool_and_codes(texts)
+            codes = pool.cached(first_of_each_text).take(codes)
+            if np.count_nonzero(np.bincount(codes.ravel())) * _LANES_FOR_A_CALL > codes.size:
+                return None
+            numbered = Array(codes, TEXT, pool).flagged(True)
+            return each_distinct(
+                partial(_held, call), [*arguments[:at], numbered, *arguments[at + 1 :]], [at]
+            )
+    return None
+
+
+def for_each_cell(call: Step, arguments: list[Value], positions: Iterable[int]) -> Value | None:
+    """Where one of these arguments is a list among batched scalars, a call for each cell."""
+    arrays = [(at, a) for at, a in enumerate(arguments) if type(a) is Array and not a.scalar]
+    if len(arrays) != 1 or arrays[0][0] not in positions or arrays[0][1].lanes:
+        return None
+    (at, table), lanes = arrays[0], common_lanes(arguments)
+    if np.prod(lanes) < _LANES_FOR_A_CALL:
+        return None
+    reserve((*lanes, *table.shape))
+    results = [
+        as_array(_held(call, [*arguments[:at], cell, *arguments[at + 1 :]])).broadcast(
+            (*lanes, 1, 1)
+        )
+        for cell in table.cells()
+    ]
+    return combine(results, lambda planes: np.concatenate(planes, -1).reshape(*lanes, *table.shape))
+
+
+def by_lane(cells: Array, rows: Indexes, columns: Indexes, empty: ExcelError) -> Value | None:
+    """An array of that size in each lane, from the flat cells of all in turn.
+
+    None if too few lanes share a size.
+    """
+    lanes, rows, columns = rows.shape, rows.ravel(), columns.ravel()
+    if (groups := group_lanes([rows, columns])) is None:
+        return None
+    sizes = rows * columns
+    firsts = sizes.cumsum() - sizes
+
+    def part(group: Indexes) -> Value:
+        places = np.arange(sizes[group[0]]).reshape(rows[group[0]], columns[group[0]])
+        return cells[firsts[group, None, None] + places] if places.size else empty
+
+    return pack([*map(part, groups)], groups, lanes)
