@@ -29,6 +29,7 @@ from pylambda.values.batches import (
 from pylambda.values.coercion import dereference
 from pylambda.values.errors import Fault
 from pylambda.values.references import Origin
+from pylambda.values.scalars import LOGICAL, NUMBER
 
 _FIRST = 1 << 30  # a slot that no LAMBDA has, for the value of a branch's first child
 
@@ -98,6 +99,8 @@ class Branch(Choice):
         return self.builtin.call(values)
 
     def _by_lane(self, first: Array, frame: Frame) -> Value:
+        if first.kind == LOGICAL and self._has(_is_cheap_if, self):
+            return self._between_cheap(first, frame)
         wanted, own = self.selector.for_array(first, len(self.children) - 1)
         numbers = [n for n in range(len(self.children)) if np.count_nonzero(wanted == n)]
         own = own.flagged(True)
@@ -109,20 +112,31 @@ class Branch(Choice):
                 _frame_with(frame, [_FIRST, *slots], [first, *[frame[s] for s in slots]])
             )
         # A cheap option runs in all lanes. Others run only in the lanes that want them.
-        results: dict[int, Value] = {OWN: own}
+        known: dict[int, Value] = {OWN: own} if OWN in numbers else {}
         for number in numbers:
             option = self.children[number]
             if number and (self._has(is_cheap, option) or not _is_batched(option, frame)):
-                results[number] = option.run(frame)
-        if all(number in results for number in numbers):
-            merged = _merge_lanes(
-                wanted,
-                [results.get(n) if n in numbers else None for n in range(numbers[-1] + 1)],
-                numbers,
-            )
-            if merged is not None:
-                return merged
-        return self._masked(first, wanted[..., 0, 0], numbers, results, frame)
+                known[number] = option.run(frame)
+        if len(known) == len(numbers):
+            return self._merged(first, wanted, known, frame)
+        return self._masked(first, wanted[..., 0, 0], numbers, known, frame)
+
+    def _merged(self, first: Array, wanted: Plane, known: dict[int, Value], frame: Frame) -> Value:
+        merged = _merge_lanes(wanted, [*map(known.get, range(max(known) + 1))], [*known])
+        if merged is not None:
+            return merged
+        return self._masked(first, wanted[..., 0, 0], [*known], known, frame)
+
+    def _between_cheap(self, first: Array, frame: Frame) -> Value:
+        """The usual IF in a batch, which gives numbers, with the fewest calls of NumPy."""
+        count = np.count_nonzero(first.data)
+        if count in (0, first.data.size):
+            return self.children[1 if count else 2].run(frame)
+        yes, no = self.children[1].run(frame), self.children[2].run(frame)
+        planes = _number_plane(yes), _number_plane(no)
+        if planes[0] is not None and planes[1] is not None:
+            return Array(np.where(first.data, planes[0], planes[1])).flagged(True)
+        return self._merged(first, self.selector.for_array(first, 2)[0], {1: yes, 2: no}, frame)
 
     def _shared_call(self) -> Step | None:
         """`IF(c, F(a), F(b))` as `F(IF(c, a, b))`, which keeps a recursion's lanes together."""
@@ -172,6 +186,16 @@ def run_in_lanes(step: Step, frame: Frame, group: Plane, lanes: Shape, recursive
     return run_on(
         lambda chosen: step.run(_frame_with(frame, slots, chosen)), values, group, lanes, few
     )
+
+
+def _is_cheap_if(step: Branch) -> bool:
+    return step.builtin.name == "IF" and all([is_cheap(option) for option in step.children[1:]])
+
+
+def _number_plane(value: Value) -> Plane | float | None:
+    if type(value) is Array and value.scalar and value.kind == NUMBER and value.origin is None:
+        return value.data
+    return value if type(value) is float else None
 
 
 def _is_scalar_or_plain(value: Value) -> bool:

@@ -33,6 +33,9 @@ _NATIVE_CALL_DEPTH: Final = 30
 CHECKED_DEPTHS: Final = 28
 # A search whose batches keep falling apart into single lanes stops starting new ones.
 _MOST_RESTARTS: Final = 2
+# A fold within a loop is taken all at once if it has enough elements, and few enough in all lanes.
+_FEWEST_NESTED: Final = 3
+_MOST_NESTED: Final = 1 << 18
 
 
 class Code:
@@ -134,7 +137,9 @@ class Closure(Function):
         code = self.code
         if code.scope.plain or len(code.parameters) != 2:
             return False
-        if count >= code.scope.fewest_to_fold and not outer:
+        if outer and _FEWEST_NESTED <= count <= _MOST_NESTED / prod(outer):
+            return True
+        if not outer and count >= code.scope.fewest_to_fold:
             return True
         if not code.calls_others or not (outer or (count > 1 and batching.levels < _MOST_RESTARTS)):
             return False

@@ -42,7 +42,7 @@ _MOST_LOOPS: Final = 12  # compiled for one LAMBDA
 
 def looped(stretch: Stretch, state: Value) -> Value:
     """The last state."""
-    plan, _, length, trail = stretch
+    plan, _, length, _, trail = stretch
     run = _Run(stretch, state)
     if is_repeatable(plan.rest):  # or a step that is done again would draw other random numbers
         run.bet()
@@ -64,7 +64,7 @@ class _Inputs:
     """The values besides the state, laid out for a loop."""
 
     def __init__(self, stretch: Stretch, unrolled: bool) -> None:
-        plan, frame, self._length, _ = stretch
+        plan, frame, self._length, *_ = stretch
         self._unrolled = unrolled
         fixed, varying = [], []
         self.fixed_parts: list[Value] = []
@@ -138,7 +138,7 @@ class _Run:
         self._inputs: dict[bool, _Inputs] = {}
 
     def bet(self) -> None:
-        plan, frame, length, _ = self._stretch
+        plan, frame, length, *_ = self._stretch
         credit = _MOST_CREDIT
         while credit > 0 and self.done < length:
             start, size = self.done, 0
@@ -155,7 +155,7 @@ class _Run:
             credit = min(credit + self.done - start, _MOST_CREDIT) - _STEPS_TO_A_LOSS - size // 8
 
     def _bets(self) -> Iterator[tuple[type[Writer], Layout]]:
-        plan, _, _, trail = self._stretch
+        plan, *_, trail = self._stretch
         state = self.state
         if type(state) is Ref and plan.demands.get(STATE, Demand.VALUE) < Demand.ADDRESS:
             if trail is not None and state.is_cell and type(state.value()) is float:
@@ -171,7 +171,7 @@ class _Run:
 
     def loop(self, writer: type[Writer], layout: Layout) -> bool:
         """Go on for as long as a loop of this kind can. False if there is no such loop."""
-        plan, frame, length, trail = self._stretch
+        plan, frame, length, _, trail = self._stretch
         unrolled = writer is Unroller
         if unrolled not in self._inputs:
             self._inputs[unrolled] = _Inputs(self._stretch, unrolled)

@@ -20,6 +20,7 @@ from pylambda.engine.steps import (
     Operation,
     Step,
 )
+from pylambda.values.arrays import Shape
 from pylambda.values.batches import Trail
 
 STATE: Final = FIRST_PARAMETER
@@ -114,6 +115,7 @@ class Stretch(NamedTuple):
     plan: FoldPlan
     frame: Frame
     length: int
+    outer: Shape  # the lanes of the loops around the fold
     trail: Trail | None
 
 

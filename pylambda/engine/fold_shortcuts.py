@@ -15,13 +15,13 @@ from pylambda.engine.steps import (
     Operation,
     Step,
 )
+from pylambda.functions.gathering import is_single
 from pylambda.functions.operators import snapped, values_of
 from pylambda.values.arrays import Array, Floats, Indexes, Mask, choose, combine
 from pylambda.values.batches import Ragged, Value, all_lanes, each_part
 from pylambda.values.coercion import as_array, to_logicals, to_numbers
 from pylambda.values.errors import NA, ExcelError
 from pylambda.values.limits import reserve
-from pylambda.values.references import Ref
 from pylambda.values.scalars import LOGICAL, NUMBER
 from pylambda.values.shapes import padded
 
@@ -35,7 +35,7 @@ _FEW_RUNS: Final = 100
 
 def running(stretch: Stretch, state: Value) -> Value:
     """A running sum, product, minimum or maximum of numbers, or of arrays of them."""
-    plan, frame, length, trail = stretch
+    plan, frame, length, outer, trail = stretch
     if plan.combination is None or plan.combination[0] not in _RUNNING:
         return None
     how, step = plan.combination
@@ -43,17 +43,18 @@ def running(stretch: Stretch, state: Value) -> Value:
     if type(state) not in (float, Array) or type(operand) not in (float, Array):
         return None
     first, others = as_array(state), as_array(operand)
-    is_scalar = type(state) is float and (type(operand) is float or others.scalar)
+    from_scalar = type(state) is float or first.scalar
+    is_scalar = from_scalar and (type(operand) is float or others.scalar)
     if first.kind != NUMBER or others.kind not in (NUMBER, LOGICAL):
         return None
-    if not is_scalar and (trail is not None or type(state) is float):
+    if not is_scalar and (trail is not None or from_scalar):
         return None
     if how.isalpha() and not (is_scalar and others.kind == NUMBER):
         return None
     if others.rows not in (1, first.rows) or others.columns not in (1, first.columns):
         return None
-    reserve((length, *first.shape))
-    numbers = np.empty((length + 1, *first.shape))
+    reserve((length, *outer, first.rows, first.columns))
+    numbers = np.empty((length + 1, *outer, first.rows, first.columns))
     numbers[0], numbers[1:] = first.data, others.data
     totals = _RUNNING[how].accumulate(numbers)
     states = totals[1:]
@@ -64,35 +65,41 @@ def running(stretch: Stretch, state: Value) -> Value:
             return None
     if trail is not None:
         trail.append(Array(states))
-    return states.item(-1) if is_scalar else Array(states[-1].copy())
+    last = Array(states[-1].copy())
+    return last.as_scalar() if is_scalar else last
 
 
 def restarting(stretch: Stretch, state: Value) -> Value:
     """IFs on the element that keep the state, add to it or replace it: streaks and filling down."""
-    plan, frame, length, trail = stretch
+    plan, frame, length, outer, trail = stretch
     start = values_of(state)
-    if not isinstance(plan.rest, Choice) or type(start) is Array:
+    if not isinstance(plan.rest, Choice) or not is_single(start) or type(start) is Ragged:
         return None
-    if type(state) is Ref and trail is None:  # REDUCE may have to give that very reference
+    if trail is None and start is not state:  # REDUCE may have to give that very reference
         return None
     try:
         effect = _effect(plan.rest, frame, may_give_reference=trail is None)
     except _OtherEffect:
         return None
-    restarts = np.append(True, np.broadcast_to(effect.restarts, (length, 1, 1)))
+    # The folds of all lanes are laid end to end, each led by its first state.
+    shape = (length, *outer, 1, 1)
+    restarts = np.ones((length + 1, *shape[1:]), np.bool_)
+    restarts[1:] = effect.restarts
     values = combine(
-        [as_array(start)[None], effect.values.broadcast((length, 1, 1))], np.concatenate
+        [as_array(start).broadcast((1, *shape[1:])), effect.values.broadcast(shape)],
+        lambda planes: np.concatenate(planes).ravel("F"),
     )
-    starts = np.flatnonzero(restarts)
+    starts = np.flatnonzero(restarts.ravel("F"))
     if not effect.adds:
-        states = values[starts.repeat(np.diff(starts, append=length + 1))[1:]]
+        states = values[starts.repeat(np.diff(starts, append=restarts.size))]
     elif values.kind == NUMBER:
-        states = Array(_sums_from(starts, values.data.ravel())[1:, None, None])
+        states = Array(_sums_from(starts, values.data))
         if not np.isfinite(states.data).all():
             return None
     else:
         return None
-    last = states.cell(length - 1)
+    states = states.rearranged(lambda plane: plane.reshape(restarts.shape, order="F")[1:])
+    last = states[-1].as_scalar()
     if trail is not None and last is not None:
         trail.append(states)
     return last
@@ -161,8 +168,10 @@ def _sums_from(starts: Indexes, numbers: Floats) -> Floats:
 
 def stacked(stretch: Stretch, state: Value) -> Value:
     """VSTACK or HSTACK onto the state."""
-    plan, frame, length, trail = stretch
-    if plan.combination is None or trail is not None or not plan.combination[0].endswith("STACK"):
+    plan, frame, length, outer, trail = stretch
+    if plan.combination is None or not plan.combination[0].endswith("STACK"):
+        return None
+    if outer or trail is not None:
         return None
     (how, step), stack, depth = plan.combination, plan.rest, frame[DEPTH]
     assert isinstance(stack, BuiltinCall)

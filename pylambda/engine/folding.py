@@ -4,17 +4,15 @@ Whatever in the LAMBDA does not depend on the state is computed ahead, for all e
 batch. What remains is often a running sum or a stack, done in one go, or else a compiled loop.
 """
 
-import numpy as np
-
 from pylambda.engine.closures import Closure
 from pylambda.engine.fold_loops import looped
 from pylambda.engine.fold_plans import ELEMENT, STATE, Stretch, plan_for, searches
 from pylambda.engine.fold_shortcuts import restarting, running, stacked
 from pylambda.engine.running import check_limits
 from pylambda.engine.steps import CLOSURE, DEPTH
-from pylambda.functions.loops import CHUNK, in_chunks, trail_of
+from pylambda.functions.loops import CHUNK, in_chunks, in_order, trail_of
 from pylambda.values.arrays import Array, Shape
-from pylambda.values.batches import Trail, Value, lane, lane_range, lanes_of, select
+from pylambda.values.batches import Trail, Value, lane, lane_range
 from pylambda.values.context import here
 from pylambda.values.limits import reserve
 from pylambda.values.memory import TEXTS_AT_A_TIME
@@ -38,18 +36,17 @@ def fold(
         frame = {DEPTH: depth, CLOSURE: closure, ELEMENT: lane_range(elements, start, stop)}
         frame |= captured
         plan, ticks = plan_for(code, batched, scan), context.volatile
-        is_ready = all([ahead.run(frame, (stop - start, *outer)) for ahead in plan.ahead])
-        if not is_ready or ticks != context.volatile:  # every element needs its own RAND()
-            plan = plan_for(code, False, scan)
-        stretch = Stretch(plan, frame, stop - start, trail)
-        if outer or not is_long:
-            state = _in_turn(stretch, state, outer)
-            return
+        for ahead in plan.ahead:
+            # Every element needs its own RAND().
+            if not ahead.run(frame, (stop - start, *outer)) or ticks != context.volatile:
+                plan = plan_for(code, False, scan)
+                break
+        stretch = Stretch(plan, frame, stop - start, outer, trail)
         for way in (stacked, running, restarting):
             if (result := way(stretch, state)) is not None:
                 state = result
                 return
-        state = looped(stretch, state)
+        state = (_in_turn if outer or not is_long else looped)(stretch, state)
 
     if outer:
         reserve((count, *outer, 1, 1))
@@ -61,18 +58,13 @@ def fold(
     return state
 
 
-def _in_turn(stretch: Stretch, state: Value, outer: Shape) -> Value:
+def _in_turn(stretch: Stretch, state: Value) -> Value:
     """By the plain steps, each of which works on all the lanes of the loops around the fold."""
-    plan, frame, length, trail = stretch
-    varying = [slot for slot in plan.inputs if len(lanes_of(frame[slot])) > len(outer)]
-    around = tuple(np.indices(outer))
+    plan, frame, length, outer, trail = stretch
+    columns = {slot: in_order(frame[slot], length, outer) for slot in plan.inputs}
     states = []
     for at in range(length):
-        index = (np.full(outer, at), *around)
-        values = {
-            slot: select(frame[slot], index) if outer else lane(frame[slot], (at,))
-            for slot in varying
-        }
+        values = {slot: column[at] for slot, column in columns.items()}
         state = plan.rest.run(frame | values | {STATE: state})
         if trail is not None:
             states.append(state)

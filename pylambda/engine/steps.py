@@ -74,9 +74,11 @@ class Step:
                     active.context.hold(result)
             if pool and not pool.placed:
                 if result.kind != TEXT and result.has(ERROR):
-                    codes = result.codes()[result.where(ERROR)] if pool.size > 8 else None
-                    for code in range(pool.size) if codes is None else set(codes.tolist()):
-                        if type(item := pool.item(code)) is ExcelError:
+                    items = pool.stored
+                    if pool.size > 8:
+                        items = items.take(result.data[result.where(ERROR)].astype(int))
+                    for item in items.tolist():
+                        if type(item) is ExcelError and item.span is None:
                             self.placed(item)
                 pool.placed = True
         return result

@@ -22,8 +22,10 @@ from pylambda.values.batches import (
     all_lanes,
     common_lanes,
     each_part,
+    lane,
     lane_range,
     lanes_of,
+    select,
 )
 from pylambda.values.coercion import as_array, dereference
 from pylambda.values.context import here
@@ -276,13 +278,13 @@ def _fold(state: Value, source: Value, function: Value, scan: bool) -> Value:
     if count > first and body.folds_at_once(count - first, outer):
         elements = _cells(source, outer, *shape)
         if first:
-            state = _in_order(lane_range(elements, 0, 1))[0]
+            state = in_order(lane_range(elements, 0, 1), 1, outer)[0]
             if trail is not None:
                 trail.append(trail_of([state], outer))
         state = body.fold(state, lane_range(elements, first, count), outer, trail, depth)
         return state if trail is None else _laid_out(trail, outer, shape)
     is_plain = type(source) is Array and not array.lanes
-    cells = array.cells() if is_plain else _in_order(_cells(source, outer, *shape))
+    cells = array.cells() if is_plain else in_order(_cells(source, outer, *shape), count, outer)
     states = cells[:first]
     state = cells[0] if first else state
     for element in cells[first:]:
@@ -297,17 +299,22 @@ def _is_quicker_apart(count: int, lanes: int) -> bool:
     return lanes * (12 + count / 40) < count
 
 
-def _in_order(elements: Array) -> list[Value]:
-    """The elements one by one, each still a batch over the outer loops if it varies with them."""
-    count, *outer = elements.lanes
-    origin = elements.origin
-    if max(outer, default=1) == 1:
-        flat = elements.rearranged(lambda plane: plane.reshape(count, 1, 1))
-        origin = origin and Origin(origin.sheet, origin.addresses.reshape(count))
-        return all_lanes(flat.flagged(True, origin), (count,))
+def in_order(value: Value, count: int, outer: Shape) -> list[Value]:
+    """For each element of a fold, its value: still a batch if it varies with the `outer` lanes."""
+    lanes = lanes_of(value)
+    if len(lanes) <= len(outer):
+        return [value] * count
+    if not outer:
+        return all_lanes(value, (count,))
+    if type(value) is not Array:
+        around = tuple(np.indices(outer))
+        return [select(value, (np.full(outer, at), *around)) for at in range(count)]
+    if max(lanes[1:]) == 1:
+        return [lane(value, (at, *[0] * len(outer))) for at in range(count)]
+    origin, scalar = value.origin, value.scalar
     return [
-        elements[i].flagged(True, origin and Origin(origin.sheet, origin.addresses[i]))
-        for i in range(count)
+        value[at].flagged(scalar, origin and Origin(origin.sheet, origin.addresses[at]))
+        for at in (range(count) if lanes[0] > 1 else [0] * count)
     ]
 
 

@@ -204,12 +204,21 @@ def _of_cells(cells: list[Any], shape: tuple[int, ...], date1904: bool) -> Array
         objects, kinds = np.fromiter(cells, object, len(cells)), kinds_of(types, _READY)
         others = np.flatnonzero(kinds == FUNCTION)
         if len(others):
-            converted = [_scalar(cell, date1904) for cell in objects[others].tolist()]
+            converted = _scalars(objects[others].tolist(), date1904)
             objects[others] = np.fromiter(converted, object, len(others))
             kinds[others] = kinds_of(list(map(type, converted)))
         return _finite(Array.of_objects(objects, kinds, shape))
     except OverflowError:  # an integer beyond the floats
         return Array.of_cells([_scalar(cell, date1904) for cell in cells], shape)
+
+
+def _scalars(cells: list[Any], date1904: bool) -> list[Scalar]:
+    """Errors that are alike become one, so that each later step deals with it once."""
+    if {*map(type, cells)} != {ExcelError}:
+        return [_scalar(cell, date1904) for cell in cells]
+    keys = [(cell.code, cell.why, id(cell.span), cell.cell) for cell in cells]
+    errors = {key: _scalar(cell, date1904) for key, cell in dict(zip(keys, cells)).items()}
+    return [errors[key] for key in keys]
 
 
 def _is_row(kind: type) -> bool:

@@ -116,10 +116,14 @@ class Array:
     def of_objects(objects: NDArray[np.object_], kinds: NDArray[np.uint8], shape: Shape) -> "Array":
         """From flat planes of cells and their kinds. `objects` is overwritten."""
         pooled = np.flatnonzero(_is_pooled(kinds))
-        pool = Pool(objects[pooled]) if len(pooled) else None
+        items, codes = objects[pooled], np.arange(len(pooled))
+        if len(items) > _FEW_CELLS and not np.count_nonzero(kinds == TEXT):  # errors tend to repeat
+            _, firsts, codes = np.unique(_ids(items), return_index=True, return_inverse=True)
+            items = items[firsts]
+        pool = Pool(items) if len(items) else None
         objects[pooled] = objects[np.flatnonzero(kinds == BLANK)] = 0.0
         data = objects.astype(np.float64)
-        data[pooled] = np.arange(len(pooled))
+        data[pooled] = codes
         return Array.of_planes(data.reshape(shape), kinds.reshape(shape), pool)
 
     @staticmethod
@@ -292,8 +296,7 @@ def kinds_of(types: list[type], known: Mapping[type, int] = KIND_OF_TYPE) -> NDA
     """The kind for each type, which is FUNCTION for any that is not `known`."""
     if len(types) < _MANY_CELLS:
         return np.array([known.get(each, FUNCTION) for each in types], np.uint8)
-    # The bytes of an object array are its items' ids, which NumPy compares 50 times as quickly.
-    ids = np.frombuffer(np.fromiter(types, object, len(types)).tobytes(), np.uintp)
+    ids = _ids(np.fromiter(types, object, len(types)))
     kinds, left = np.full(len(types), FUNCTION, np.uint8), len(types)
     for each, kind in known.items():
         found = ids == id(each)
@@ -302,6 +305,11 @@ def kinds_of(types: list[type], known: Mapping[type, int] = KIND_OF_TYPE) -> NDA
             if not (left := left - count):
                 break
     return kinds
+
+
+def _ids(objects: NDArray[np.object_]) -> Plane:
+    """The bytes of an object array are its items' ids, which NumPy compares 50 times as quickly."""
+    return np.frombuffer(objects.tobytes(), np.uintp)
 
 
 def _of_few_cells(cells: Sequence[Any], shape: Shape) -> Array:

@@ -61,6 +61,10 @@ LOOPS = [
     "SCAN({s},xs,LAMBDA(total,{v},IF({S},total+({S}),IF(({S})>1,total,{S}))))",
     "REDUCE({s},xs,LAMBDA(total,{v},IF(ISNUMBER({v}),total-{v},{S})))",
     "SCAN({s},xs,LAMBDA(last,{v},IF(ISNUMBER({S}),last,{v})))",
+    "BYROW(grid,LAMBDA(line,CONCAT(SCAN({s},line,LAMBDA(run,{v},IF(({S})>1,run+1,{S}))))))",
+    "MAP(ys,LAMBDA({w},REDUCE({w},{a},LAMBDA(total,{v},total+({SS})))))",
+    "MAP(ys,LAMBDA({w},ISREF(REDUCE({w},TAKE(xs,4),LAMBDA(last,{v},IF({SS},last,{v}))))))",
+    "BYCOL(grid,LAMBDA(line,SUM(SCAN(,line,LAMBDA(most,{v},MAX(most,{S}))))))",
     "REDUCE({{1;2}},ys,LAMBDA(pair,{v},IF(({S})>1,pair*{v},ABS(pair-{{2;1}}))))",
 ]  # fmt: skip
 # A fold that recurses for each element. `deeper` is the recursive call.
@@ -95,14 +99,14 @@ def formula(random, depth=3):
 
 
 def search(random):
-    """The definition of `Search(level, last, path, cells)`, and a call of it."""
-    deeper = "Search(level-1,{S}," + random.choice(["path", "VSTACK(path,{v})", "{A}"]) + ",cells)"
+    """The definition of `Explore(level, last, path, cells)`, and a call of it."""
+    deeper = "Explore(level-1,{S}," + random.choice(["path", "VSTACK(path,{v})", "{A}"]) + ",cells)"
     body = random.choice(SEARCHES).replace("deeper", deeper)
     fields = _Fields(random, random.choice([2, 3]), ["last", "level"], ["path"])
     body = fields.fill(body.replace("source", random.choice(SOURCES)))
     body = re.sub(r"\b(xs|ys|grid)\b", "cells", body)
-    call = random.choice(["Search(3,1,{1;2},xs)", "MAP(ys,LAMBDA(y,@Search(2,y,{2;1},xs)))"])
-    return f"Search = LAMBDA(level,last,path,cells,IF(level=0,last,{body}));", call
+    call = random.choice(["Explore(3,1,{1;2},xs)", "MAP(ys,LAMBDA(y,@Explore(2,y,{2;1},xs)))"])
+    return f"Explore = LAMBDA(level,last,path,cells,IF(level=0,last,{body}));", call
 
 
 class _Fields:
