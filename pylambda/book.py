@@ -1,5 +1,6 @@
 """The public workbook: a model that can be opened from a file and saved to one."""
 
+import gc
 from collections import defaultdict
 from functools import cached_property
 from itertools import product
@@ -28,6 +29,8 @@ class Workbook(Model):
         book = cls(sheets=(), time_limit=time_limit)
         with running():
             book._original = load(Package.open(file), book)
+            if gc.isenabled():
+                gc.collect(1)  # or two later collections would each go through all that was read
         return book
 
     @cached_property

@@ -12,7 +12,7 @@ from pylambda.engine.closures import CHECKED_DEPTHS, Closure, Code, check_call
 from pylambda.engine.forms import Cells, Layout, Listing, NotUnrollable
 from pylambda.engine.listings import as_listing, items_of
 from pylambda.engine.running import check_limits
-from pylambda.engine.steps import FIRST_PARAMETER, Step
+from pylambda.engine.steps import FIRST_PARAMETER, Hoisted, Step
 from pylambda.engine.unrolling import Unroller
 from pylambda.engine.writer import CLOSURE_NAME, DEPTH_NAME, Writer
 from pylambda.values.batches import Value
@@ -155,22 +155,38 @@ class Stage(NamedTuple):
     record: Callable[[Any], None]
 
 
-def compile_stages(stages: Sequence[Stage], width: int) -> Callable[..., Any]:
-    """`loop(rows, depth)`, which runs all the stages in turn on each row of `width` values."""
-    writer = Writer()
+def compile_stages(stages: Sequence[Stage], width: int, writer: Writer) -> Callable[..., Any]:
+    """`loop(rows, depth)`, which runs all the stages in turn on each row of `width` values.
+
+    A `Bettor`'s loop bets that all values are floats, and gives the row on which it lost, if any.
+    """
     _watch_time(writer)
+    bettor = writer if isinstance(writer, Bettor) else None
     row = [writer.new_name() for _ in range(width)]
-    results: list[ast.expr] = []
-    for stage in stages:
+    read: dict[int, ast.expr] = {}  # the row's values, and the results of the stages
+    for place, stage in enumerate(stages):
         body = stage.closure.code.body
         if not is_cheap(body):
             writer.block.append(py.perform(writer.invoke(stage.prepare)))
-        writer.block.append(py.assign("closure", writer.constant(stage.closure)))
+        if not bettor or not is_cheap(body) or Hoisted in map(type, body.walk()):
+            writer.block.append(py.assign("closure", writer.constant(stage.closure)))
         for slot, source in enumerate(stage.sources, FIRST_PARAMETER):
-            writer.locals[slot] = py.name(row[source]) if source >= 0 else results[~source]
-        value = writer.write(body, Demand.VALUE)
-        settled = py.either(py.has_type(value, float), value, writer.invoke(stage.settle, value))
-        results.append(writer.set(settled))
-        writer.block.append(py.perform(writer.invoke(stage.record, results[-1])))
-    loop = py.for_each(row, py.name("rows"), writer.block)
-    return py.function(["rows", "depth"], [loop], writer.table)
+            if source not in read and slot in body.free:
+                given = py.name(row[source])
+                read[source] = bettor.insist(given, float) if bettor else given
+            writer.locals[slot] = read.get(source)
+        if bettor:
+            read[~place] = bettor.insist(bettor.form(body, Demand.VALUE), float)
+        else:
+            value = writer.write(body, Demand.VALUE)
+            is_float, settled = py.has_type(value, float), writer.invoke(stage.settle, value)
+            read[~place] = writer.set(py.either(is_float, value, settled))
+    results = [read[~place] for place in range(len(stages))]
+    if bettor:
+        bettor.check(results)
+    writer.block += [py.perform(writer.invoke(s.record, r)) for s, r in zip(stages, results)]
+    loop = py.for_each(row, py.name("rows"), writer.block, [py.give(py.literal(None))])
+    if bettor:
+        loop = py.attempt(loop, writer.constant(LOSSES), None, py.nothing())
+    lost = py.give(py.listed([*map(py.name, row)]))
+    return py.function(["rows", "depth"], [loop, lost], writer.table)

@@ -163,5 +163,5 @@ def function(
     definition = _at(ast.FunctionDef("compiled", arguments, body, []))
     namespace = {"__builtins__": {}, **table}
     exec(compile(ast.Module([definition], []), "<LAMBDA>", "exec"), namespace)
-    compiled: Callable[..., Any] = namespace["compiled"]
+    compiled: Callable[..., Any] = namespace.pop("compiled")  # no cycle, so it is freed at once
     return compiled

@@ -161,14 +161,14 @@ def in_chunks(
     A run that fails with `TooWide` is repeated, so it must have had no effect by then. If even the
     `fewest` elements have often been too wide for this `function`, no batch is tried again.
     """
-    retreats, key = here().retreats, function and function.definition
+    retreats, key = (here().retreats, function.definition) if function else ({}, None)
     start = 0
     if retreats.get(key, 0) > _MOST_RETREATS:
         size = 0
     while start < count:
         stop = min(start + size, count)
         if stop - start < fewest:
-            if key and start == 0 and count >= fewest:
+            if start == 0 and count >= fewest:
                 retreats[key] = retreats.get(key, 0) + 1
             for at in range(start, count, TEXTS_AT_A_TIME):
                 run(at, min(at + TEXTS_AT_A_TIME, count), False)

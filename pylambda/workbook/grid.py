@@ -265,19 +265,20 @@ class Grid:
     def stale_runs(self) -> list[tuple[Area, int]]:
         """Each stretch of a column in which one formula is stale, and that formula's number."""
         found = []
-        for key in list(self._maybe_stale):
+        for key in sorted(self._maybe_stale):
             tile = self._tiles[key]
             at = np.flatnonzero(np.asarray(tile.flat_kinds) >= STALE)
             if not len(at):
                 self._maybe_stale.remove(key)
                 continue
             owners = np.asarray(tile.flat_owners)[at]
-            at, owners = at[owners > 0], owners[owners > 0]
+            if owners.min() <= 0:
+                at, owners = at[owners > 0], owners[owners > 0]
             found.append((*unflattened(key, at), owners))
         if not found:
             return []
         rows, columns, owners = map(np.concatenate, zip(*found))
-        order = np.lexsort((rows, columns)) if len(found) > 1 else slice(None)
+        order = columns.astype(np.uint16).argsort(kind="stable") if len(found) > 1 else slice(None)
         return runs_of(rows[order], columns[order], owners[order])
 
     def stale_cells(self, area: Bounds) -> Iterator[tuple[int, int]]:

@@ -8,13 +8,16 @@ is wrong but the speed.
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
-from pylambda.engine.analysis import Demand
+from pylambda.engine.analysis import Demand, is_repeatable
+from pylambda.engine.betting import Bettor
 from pylambda.engine.compiler import Stage, as_rows, compile_stages
 from pylambda.engine.formula import run as run_function
 from pylambda.engine.references import NeedsOneRow
+from pylambda.engine.writer import Writer
 from pylambda.syntax import rebuild, transform
 from pylambda.syntax.nodes import Call, Group, Name, Node, Reference, TableReference
 from pylambda.syntax.walk import Scope, fold, is_local
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 
 _FARTHEST: Final = 1000  # rows back that a formula may look
 _LONGEST_SUM: Final = 32  # cells
+_MOST_LOSSES: Final = 100
 
 
 class _Stop(Exception):
@@ -117,11 +121,21 @@ class _Loop(Function):
     """A function, so that the engine runs it under its usual limits."""
 
     def __init__(self, stages: Sequence[Stage], inputs: Sequence[Iterable[Any]]) -> None:
-        self._compiled = compile_stages(stages, len(inputs))
-        self._rows = as_rows(inputs)
+        self._stages = stages
+        self._width = len(inputs)
+        self._rows = iter(as_rows(inputs))
 
     def call(self, arguments: list[Value], depth: int | None = None) -> None:
-        self._compiled(self._rows, 1)
+        """Bets on floats for as long as that mostly wins, as a row or two may hold a heading."""
+        stages, rows = self._stages, self._rows
+        general = cache(lambda: compile_stages(stages, self._width, Writer()))
+        if all([is_repeatable(stage.closure.code.body) for stage in stages]):
+            betting = compile_stages(stages, self._width, Bettor())
+            for _ in range(_MOST_LOSSES):
+                if (lost := betting(rows, 1)) is None:
+                    return
+                general()(as_rows([[value] for value in lost]), 1)
+        general()(rows, 1)
 
 
 class _Split:
