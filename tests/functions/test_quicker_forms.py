@@ -1,7 +1,9 @@
 """A built-in's quicker forms give what its body alone gives."""
 
 import copy
+import re
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from pylambda.functions.registry import find
 from pylambda.functions.text import patterns
 from pylambda.functions.text.simple_patterns import simple_pattern
 from pylambda.values.arrays import Array
+from pylambda.values.context import active
 from pylambda.values.references import range_of
 from pylambda.values.scalars import OMITTED
 from pylambda.values.text_to_number import parse_number
@@ -37,8 +40,16 @@ DRAWS = {
     ),
     "i": lambda r: r.choice([float(r.randint(-30, 30)), r.uniform(-30, 30), r.uniform(-4e4, 4e4)]),
     "x": lambda r: round(r.uniform(-1, 1) * 10 ** r.randint(-6, 9), r.randint(0, 9)),
-    "d": lambda r: r.choice([r.uniform(-2, 70), float(r.randint(45000, 45090)), r.uniform(0, 3e6)]),
-    "y": lambda r: r.choice([float(r.randint(1895, 1915)), r.uniform(-5, 10005)]),
+    "d": lambda r: r.choice(
+        [
+            r.uniform(-2, 70),
+            float(r.randint(45000, 45090)),
+            r.uniform(0, 3e6),
+            r.randint(0, 120_000) - r.choice([0.0, 1e-6, 0.5]),
+        ]
+    ),
+    "m": lambda r: r.choice(["Y", "m", "D", 1.0]),
+    "y": lambda r: r.choice([r.uniform(1895, 1915), r.uniform(1900, 2210), r.uniform(-5, 10005)]),
     "b": lambda r: r.choice([True, False, 1.0]),
     "t": lambda r: r.choice([*WORDS, 12.5, range_of(column(r, WORDS, 1))]),
     "u": lambda r: r.choice([column(r, WORDS), r.choice(WORDS), 3.0]),
@@ -54,14 +65,15 @@ DRAWS = {
     "h": lambda r: r.choice([column(r, [45003.0, 45004.5, 45005.0, 45030.0, None]), 45010.0]),
 }
 PLAIN_CALLS = """
-    DATE:yii YEAR:d MONTH:d DAY:d EDATE:di EOMONTH:di WORKDAY:di WORKDAY:dih WORKDAY.INTL:die
-    WORKDAY.INTL:dieh NETWORKDAYS:dd NETWORKDAYS:ddh NETWORKDAYS.INTL:ddeh BITAND:ww BITOR:wn
-    BITXOR:ww BITLSHIFT:wi BITRSHIFT:wi ROUND:xi ROUNDUP:xn TRUNC:xi EVEN:x ODD:x MROUND:xn LCM:ww
-    COMBIN:wi COMBINA:ni PERMUT:wn DEC2HEX:ww NORM.DIST:nnnb NORM.S.DIST:nb NORM.INV:nnn NORMSINV:n
-    LOGNORM.DIST:nnnb LOGINV:nnn EXPON.DIST:nnb PHI:n NORMSDIST:n STDEV.S:v VAR.P:v STDEV:nnn
-    MEDIAN:v LARGE:vn SMALL:sn PERCENTILE:vn QUARTILE:vn COUNTIF:rc COUNTIFS:rcrc SUMIF:rc
-    SUMIF:rcs SUMIFS:src AVERAGEIF:rcs AVERAGEIFS:srcrc MAXIFS:src MINIFS:src CONCAT:tu
-    CONCATENATE:tt TEXTJOIN:tbut VALUE:t LEN:t LEFT:tt SUBSTITUTE:tttn TEXTAFTER:ttn TEXTBEFORE:ttn
+    DATEDIF:ddm WEEKDAY:d WEEKDAY:dn DATE:yii YEAR:d MONTH:d DAY:d EDATE:di EOMONTH:di WORKDAY:di
+    WORKDAY:dih WORKDAY.INTL:die WORKDAY.INTL:dieh NETWORKDAYS:dd NETWORKDAYS:ddh
+    NETWORKDAYS.INTL:ddeh BITAND:ww BITOR:wn BITXOR:ww BITLSHIFT:wi BITRSHIFT:wi ROUND:xi
+    ROUNDUP:xn TRUNC:xi EVEN:x ODD:x MROUND:xn LCM:ww COMBIN:wi COMBINA:ni PERMUT:wn DEC2HEX:ww
+    NORM.DIST:nnnb NORM.S.DIST:nb NORM.INV:nnn NORMSINV:n LOGNORM.DIST:nnnb LOGINV:nnn
+    EXPON.DIST:nnb PHI:n NORMSDIST:n STDEV.S:v VAR.P:v STDEV:nnn MEDIAN:v LARGE:vn SMALL:sn
+    PERCENTILE:vn QUARTILE:vn COUNTIF:rc COUNTIFS:rcrc SUMIF:rc SUMIF:rcs SUMIFS:src AVERAGEIF:rcs
+    AVERAGEIFS:srcrc MAXIFS:src MINIFS:src CONCAT:tu CONCATENATE:tt TEXTJOIN:tbut VALUE:t LEN:t
+    LEFT:tt SUBSTITUTE:tttn TEXTAFTER:ttn TEXTBEFORE:ttn
 """.split()  # noqa: SIM905
 
 
@@ -74,6 +86,17 @@ def body_alone(name):
 
 @pytest.mark.parametrize("signature", PLAIN_CALLS)
 def test_plain_arguments(signature):
+    assert_same_as_the_body(signature)
+
+
+@pytest.mark.parametrize("signature", [each for each in PLAIN_CALLS if re.search(":[dy]", each)])
+def test_plain_dates_from_1904(signature, monkeypatch):
+    context = SimpleNamespace(host=SimpleNamespace(date1904=True), deadline=None)
+    monkeypatch.setattr(active, "context", context)
+    assert_same_as_the_body(signature)
+
+
+def assert_same_as_the_body(signature):
     name, letters = signature.split(":")
     random, plain = Random(signature), body_alone(name)
     for _ in range(300):

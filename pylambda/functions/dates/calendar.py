@@ -1,32 +1,31 @@
 """Making dates, taking them apart, and moving them by months."""
 
 import datetime
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 
 from pylambda.functions.closed_forms import Result, closed_form, toolpak_form
+from pylambda.functions.dates import plain
 from pylambda.functions.dates.serials import (
     HALF_A_SECOND,
-    date_at,
     day_from,
     floored,
     outside,
     refuse,
-    serial_at,
     serial_from,
     truncated,
 )
 from pylambda.functions.kinds import Nums, Single, StrictNums
 from pylambda.functions.maths.distinct import once_each
-from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.registry import XLFN, Body, builtin, declared
 from pylambda.functions.text.characters import characters_of, padded, points_of
 from pylambda.functions.text.forms import Declined
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
 from pylambda.values.coercion import dereference
 from pylambda.values.dates import (
-    SHORTEST_MONTH,
     Whole,
     add_months,
     civil,
@@ -47,18 +46,23 @@ _ISO_DATE = "0000-00-00"
 _BAD_TYPE = "the date is outside the calendar, or the return type is unknown"
 
 
-@closed_form("DATE")
+def _tabled(
+    name: str, floats: Callable[..., float], is_toolpak: bool = False
+) -> Callable[[Body], Body]:
+    """A `closed_form` that has a still quicker form for the usual dates."""
+
+    def declare(body: Body) -> Body:
+        closed_form(name, is_toolpak=is_toolpak)(body)
+        declared(name).floats = floats
+        return body
+
+    return declare
+
+
+@_tabled("DATE", plain.date)
 def date(year: Nums, month: Nums, day: Nums) -> Result:
     """Years below 1900 count from 1900."""
     years, months, days = floored(year), floored(month), floored(day)
-    is_plain = type(years) is type(months) is type(days) is int
-    if (
-        is_plain
-        and 1900 <= years <= 9999
-        and abs(months) < _LARGEST_PART
-        and (serial := serial_at(years, months, days))
-    ):
-        return serial
     invalid = (years < 0) | (years > 9999) | (years + (months - 1) // 12 > 9999)
     invalid = invalid | (abs(months) >= _LARGEST_PART)
     days = either(abs(days) > _LARGEST_PART, _LARGEST_PART, days)
@@ -69,44 +73,28 @@ def _part(serial_number: Nums, index: int) -> Result:
     return refuse(outside(serial_number), civil(day_from(serial_number + HALF_A_SECOND))[index])
 
 
-@closed_form("YEAR")
+@_tabled("YEAR", plain.year)
 def year_of(serial_number: Nums) -> Result:
-    plain = date_at(serial_number + HALF_A_SECOND)
-    return plain.year if plain else _part(serial_number, 0)
+    return _part(serial_number, 0)
 
 
-@closed_form("MONTH")
+@_tabled("MONTH", plain.month)
 def month_of(serial_number: Nums) -> Result:
-    plain = date_at(serial_number + HALF_A_SECOND)
-    return plain.month if plain else _part(serial_number, 1)
+    return _part(serial_number, 1)
 
 
-@closed_form("DAY")
+@_tabled("DAY", plain.day_of_month)
 def day_of_month(serial_number: Nums) -> Result:
-    plain = date_at(serial_number + HALF_A_SECOND)
-    return plain.day if plain else _part(serial_number, 2)
+    return _part(serial_number, 2)
 
 
-@toolpak_form("EDATE")
-def edate(start_date: StrictNums, months: StrictNums | float) -> Result:
-    if (
-        type(months) is float
-        and (plain := date_at(start_date))
-        and plain.day <= SHORTEST_MONTH
-        and (serial := serial_at(plain.year, plain.month + int(months), plain.day))
-    ):
-        return serial
+@_tabled("EDATE", plain.edate, is_toolpak=True)
+def edate(start_date: StrictNums, months: StrictNums) -> Result:
     return serial_from(add_months(day_from(start_date), truncated(months)), outside(start_date))
 
 
-@toolpak_form("EOMONTH")
-def eomonth(start_date: StrictNums, months: StrictNums | float) -> Result:
-    if (
-        type(months) is float
-        and (plain := date_at(start_date))
-        and (serial := serial_at(plain.year, plain.month + int(months) + 1, 0))
-    ):
-        return serial
+@_tabled("EOMONTH", plain.eomonth, is_toolpak=True)
+def eomonth(start_date: StrictNums, months: StrictNums) -> Result:
     day = end_of_month(day_from(start_date), truncated(months))
     return serial_from(day, outside(start_date) | (day == 0))
 
@@ -118,7 +106,7 @@ def _week_start(return_type: Whole) -> tuple[Whole, Whole]:
     return start, (by_day | (return_type == 1) | (return_type == 2)) == 0
 
 
-@closed_form("WEEKDAY")
+@_tabled("WEEKDAY", plain.day_of_week)
 def day_of_week(serial_number: Nums, return_type: Nums | float = 1.0) -> Result:
     style = truncated(return_type)
     start, unknown = _week_start(style)

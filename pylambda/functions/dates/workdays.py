@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from pylambda.functions.closed_forms import Body, Result, refuse_empty
+from pylambda.functions.dates import plain
 from pylambda.functions.dates.serials import (
     OUT_OF_RANGE,
     day_from,
@@ -101,41 +102,38 @@ def _calendar(weekend: Any, holidays: Value) -> _Calendar:
     return _calendar_of(weekend, cells.cached(_serials_in), epoch())
 
 
-def _on_plain(
-    body: Callable[..., Result], start: Value, other: Value, *options: Any
-) -> float | None:
-    if type(start) is not float or type(other) is not float:
-        return None
-    if options:
-        *weekend, holidays = (
-            options if len(options) == body.__code__.co_argcount - 2 else (*options, OMITTED)
-        )
-        if weekend and type(weekend[0]) not in (float, str):
-            return None
-        if holidays is not OMITTED and (type(holidays) not in _PLAIN_OPTIONS or lanes_of(holidays)):
-            return None
-    try:
-        result = float(body(start, other, *options))
-    except (Fault, OverflowError):
-        return None
-    return result if result == result else None
+def _declared(name: str, usual: Callable[[float, float], float]) -> Callable[[Body], Body]:
+    """A ToolPak function of two numbers and a calendar, whose body also runs on plain floats.
 
-
-def _declared(name: str) -> Callable[[Body], Body]:
-    """A ToolPak function of two numbers and a calendar, whose body also runs on plain floats."""
+    usual: the same without a calendar, for plain floats; NaN defers.
+    """
+    has_weekend = name.endswith(".INTL")
 
     def declare(body: Body) -> Body:
-        return builtin(
-            name,
-            empty_is_default=True,
-            quick=partial(_on_plain, body),
-            shortcut=lambda arguments: refuse_empty(arguments[:2]),
-        )(body)
+        def quick(start: Value, other: Value, *options: Value) -> float | None:
+            if type(start) is not float or type(other) is not float:
+                return None
+            if not options and (result := usual(start, other)) == result:
+                return result
+            if has_weekend and options and type(options[0]) not in (float, str):
+                return None
+            if any(type(each) not in _PLAIN_OPTIONS or lanes_of(each) for each in options):
+                return None
+            try:
+                result = float(body(start, other, *options))
+            except (Fault, OverflowError):
+                return None
+            return result if result == result else None
+
+        def check(arguments: list[Value]) -> Value | None:
+            return refuse_empty(arguments[:2])
+
+        return builtin(name, empty_is_default=True, quick=quick, shortcut=check)(body)
 
     return declare
 
 
-@_declared("NETWORKDAYS.INTL")
+@_declared("NETWORKDAYS.INTL", plain.workdays)
 def count_workdays(
     start_date: StrictNums,
     end_date: StrictNums,
@@ -147,14 +145,14 @@ def count_workdays(
     return refuse(outside(start_date) | outside(end_date), count)
 
 
-@_declared("NETWORKDAYS")
+@_declared("NETWORKDAYS", plain.workdays)
 def count_weekdays(
     start_date: StrictNums, end_date: StrictNums, holidays: Range = OMITTED
 ) -> Result:
     return count_workdays(start_date, end_date, holidays=holidays)
 
 
-@_declared("WORKDAY.INTL")
+@_declared("WORKDAY.INTL", plain.workday)
 def add_workdays(
     start_date: StrictNums,
     days: StrictNums,
@@ -169,6 +167,6 @@ def add_workdays(
     return serial_from(either(steps == 0, start, end), outside(start_date))
 
 
-@_declared("WORKDAY")
+@_declared("WORKDAY", plain.workday)
 def add_weekdays(start_date: StrictNums, days: StrictNums, holidays: Range = OMITTED) -> Result:
     return add_workdays(start_date, days, holidays=holidays)

@@ -49,7 +49,7 @@ def which_fit(pattern: str, texts: Characters) -> Mask:
     start = np.zeros(1, np.intp)
     fits: Mask = _place(texts, first, start) == 0 if first else np.ones(1, np.bool_)
     if not rest:
-        return fits & (texts.lengths == len(first))
+        return np.where(texts.lengths == len(first), fits, False)
     end = texts.lengths - len(rest[-1])
     fits = fits & (_after(texts, rest[:-1], start + len(first)) <= end)
     if rest[-1]:

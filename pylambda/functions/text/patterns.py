@@ -12,6 +12,7 @@ import numpy as np
 
 from pylambda.functions.kinds import Cells, Int, Text, Texts
 from pylambda.functions.registry import XLFN, builtin, unlisted
+from pylambda.functions.text.characters import characters_of
 from pylambda.functions.text.forms import Declined, Switch, check_length, only, text_function
 from pylambda.functions.text.lanes import by_lane
 from pylambda.functions.text.replacements import expanded, simple_replacement
@@ -85,14 +86,18 @@ def _matches(text: str, pattern: str, ignore_case: bool, every: bool) -> list[An
         raise Fault(VALUE, "the pattern takes too long to match") from None
 
 
-def _for_all(texts: list[str], pattern: Array, ignore_case: bool) -> re.Pattern[str]:
+def _extent(pool: Pool) -> tuple[int, bool]:
+    """The length of the longest text, and whether all are ASCII."""
+    points, _, lengths = characters_of(Array(np.arange(pool.size), TEXT, pool))
+    return int(lengths.max()), bool(points.max(initial=0) < 128)
+
+
+def _for_all(pool: Pool, pattern: str, ignore_case: bool) -> re.Pattern[str]:
     """The pattern for `re`, if that may match all these texts."""
-    simple = simple_pattern(only(pattern), ignore_case)
-    if (
-        simple is None
-        or max(map(len, texts)) > simple.longest_text
-        or not all(map(str.isascii, texts))
-    ):
+    if (simple := simple_pattern(pattern, ignore_case)) is None:
+        raise Declined
+    longest, is_ascii = pool.cached(_extent)
+    if longest > simple.longest_text or not is_ascii:
         raise Declined
     return simple.compiled
 
@@ -107,7 +112,7 @@ def _mapped(work: Callable[[str], T], texts: list[str]) -> list[T]:
 
 def _tests(text: Texts, pattern: Texts, case_sensitivity: Switch = False) -> Mask:
     pool, codes = pool_and_codes(text)
-    search = _for_all(pool.texts(), pattern, case_sensitivity).search
+    search = _for_all(pool, only(pattern), case_sensitivity).search
     return np.fromiter(map(bool, _mapped(search, pool.texts())), np.bool_).take(codes)
 
 
@@ -133,7 +138,7 @@ def _first_match(text: Text, pattern: Text) -> str:
 
 def _first_matches(text: Texts, pattern: Texts, case_sensitivity: Switch = False) -> Cells:
     pool, codes = pool_and_codes(text)
-    matches = _mapped(_for_all(pool.texts(), pattern, case_sensitivity).search, pool.texts())
+    matches = _mapped(_for_all(pool, only(pattern), case_sensitivity).search, pool.texts())
     found = Array(codes, TEXT, Pool.of_texts([match[0] if match else "" for match in matches]))
     if None not in matches:
         return found
@@ -143,7 +148,7 @@ def _first_matches(text: Texts, pattern: Texts, case_sensitivity: Switch = False
 def _all_matches(batch: Array, pattern: str, groups: bool, ignore_case: bool) -> Value | None:
     """A row in each lane: the groups of the first match, or else every match."""
     texts = batch.cells()
-    compiled = _for_all(texts, Array.of_scalar(pattern), ignore_case)
+    compiled = _for_all(pool_and_codes(batch)[0], pattern, ignore_case)
     if groups and not compiled.groups:
         raise Declined
     reserve((*batch.lanes, 1, 1 + sum(map(len, texts)) // len(texts) // _USUAL_MATCH))
@@ -189,13 +194,13 @@ def _replacements(
     case_sensitivity: Switch = False,
 ) -> Cells:
     pool, codes = pool_and_codes(text)
-    compiled = _for_all(texts := pool.texts(), pattern, case_sensitivity)
+    compiled = _for_all(pool, only(pattern), case_sensitivity)
     new = simple_replacement(only(replacement), compiled.groups)
     growth = 1 + 3 * len(only(replacement))  # a text has at most two matches for each character
-    longest = growth * (max(map(len, texts)) + 1)
-    if new is None or occurrence or longest > min(MAX_TEXT, MAX_CHARACTERS // len(texts)):
+    longest = growth * (pool.cached(_extent)[0] + 1)
+    if new is None or occurrence or longest > min(MAX_TEXT, MAX_CHARACTERS // pool.size):
         raise Declined
-    return Array(codes, TEXT, Pool.of_texts(_mapped(partial(compiled.sub, new), texts)))
+    return Array(codes, TEXT, Pool.of_texts(_mapped(partial(compiled.sub, new), pool.texts())))
 
 
 @text_function("REGEXREPLACE", prefix=XLFN, on_arrays=_replacements, settings=(1, 2))

@@ -18,15 +18,15 @@ _GENERAL_WIDTH = 11
 _EXACT_POWERS = 22  # of ten, in a float
 
 
-def _rounds_in_binary(scaled: Any) -> Any:
+def _rounds_in_binary(scaled: Any, to_nearest: Any) -> Any:
     """Whether it is too far from a tie for its sixteenth digit to matter."""
-    return (scaled < 1e11) & (abs(scaled % 1 - 0.5) > 1e-3)
+    return (scaled < 1e11) & (abs(to_nearest) < 0.499)
 
 
 def rounded(number: float, places: int) -> int:
     """`number * 10**places`, rounded half up from the 15 digits that Excel keeps. Not negative."""
     scaled = number * 10.0**places if abs(places) <= _EXACT_POWERS else inf
-    if _rounds_in_binary(scaled):
+    if _rounds_in_binary(scaled, (scaled + 0.5) % 1 - 0.5):
         return int(scaled + 0.5)
     mantissa, exponent = f"{number:.14e}".split("e")
     digits, shift = int(mantissa.replace(".", "")), int(exponent) - 14 + places
@@ -38,7 +38,7 @@ def all_rounded(numbers: Floats, places: int) -> NDArray[np.int64]:
     if abs(places) > _EXACT_POWERS or (scaled := numbers * 10.0**places).max() >= 1e14:
         raise Declined
     units = (scaled + 0.5).astype(np.int64)
-    doubtful = np.flatnonzero(~_rounds_in_binary(scaled))
+    doubtful = np.flatnonzero(~_rounds_in_binary(scaled, units - scaled))
     units[doubtful] = [rounded(number, places) for number in numbers[doubtful].tolist()]
     return units
 

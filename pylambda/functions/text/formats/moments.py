@@ -1,6 +1,7 @@
 """Sections that show a number as a date, a time or an elapsed time."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -130,8 +131,26 @@ def _parts(tokens: Sequence[Token]) -> tuple[list[_Field | str], int]:
     return parts, places
 
 
+def _followed(field: _Field, literal: str) -> _Field:
+    return field._replace(spell=lambda count: field.spell(count) + literal)
+
+
+def _merged(parts: list[_Field | str]) -> list[_Field | str]:
+    """Literal text as part of the field before it, so that there are fewer planes to join."""
+    merged = parts[:1]
+    for is_literal, run in groupby(parts[1:], lambda part: isinstance(part, str)):
+        if not is_literal:
+            merged += run
+        elif isinstance(last := merged[-1], str):
+            merged[-1] = last + "".join(map(str, run))
+        else:
+            merged[-1] = _followed(last, "".join(map(str, run)))
+    return merged
+
+
 def moment_writer(tokens: Sequence[Token]) -> Writer:
     parts, places = _parts(tokens)
+    merged = _merged(parts)
     ticks_a_second = 10**places
     ticks_a_day = SECONDS_A_DAY * ticks_a_second
 
@@ -150,7 +169,7 @@ def moment_writer(tokens: Sequence[Token]) -> Writer:
         if numbers.max() + epoch() >= LAST_DAY + 1:
             raise Declined
         moments = moment_at((numbers * ticks_a_day + 0.5).astype(np.int64))
-        strings = [np.array(p) if isinstance(p, str) else p.spell_all(moments) for p in parts]
+        strings = [np.array(p) if isinstance(p, str) else p.spell_all(moments) for p in merged]
         return end_to_end(strings), np.full(len(numbers), True)
 
     return Writer(write, write_all)
