@@ -26,6 +26,7 @@ from pylambda.functions.gathering import (
 from pylambda.functions.kinds import BatchedRange
 from pylambda.functions.operators import snapped
 from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.running_totals import of_beginnings
 from pylambda.values.arrays import Array, Floats
 from pylambda.values.batches import Value
 from pylambda.values.coercion import to_logical
@@ -94,7 +95,11 @@ def _sum_of_plane(numbers: Floats) -> float:
     return np.add.accumulate(numbers).item(-1) + 0.0  # type: ignore[no-any-return]
 
 
-@builtin("SUM", **_of_numbers(_sum_of_floats, lambda n: snapped(_sum_of_plane(n), n.item(-1))))
+@builtin(
+    "SUM",
+    ragged=partial(of_beginnings, "SUM"),
+    **_of_numbers(_sum_of_floats, lambda n: snapped(_sum_of_plane(n), n.item(-1))),
+)
 def sum_(*numbers: BatchedRange) -> PerLane:
     found = Numbers(numbers)
     return found.result(_total(found))
@@ -134,6 +139,7 @@ def mean_of(numbers: Numbers) -> Any:
 
 @builtin(
     "AVERAGE",
+    ragged=partial(of_beginnings, "AVERAGE"),
     **_of_numbers(lambda *n: _add_floats(n) / len(n), lambda n: _sum_of_plane(n) / len(n)),
 )
 def average(*numbers: BatchedRange) -> PerLane:
@@ -163,12 +169,22 @@ def _extreme_quickly(position: Callable[[Floats], Any], array: Value, *others: V
     return array if type(array) is float else None if plane is None else plane.item(position(plane))
 
 
-@builtin("MIN", floats=min, quick=partial(_extreme_quickly, np.ndarray.argmin))
+@builtin(
+    "MIN",
+    ragged=partial(of_beginnings, "MIN"),
+    floats=min,
+    quick=partial(_extreme_quickly, np.ndarray.argmin),
+)
 def min_(*numbers: BatchedRange) -> PerLane:
     return _extreme(numbers, NUMBERS, np.minimum, np.inf)
 
 
-@builtin("MAX", floats=max, quick=partial(_extreme_quickly, np.ndarray.argmax))
+@builtin(
+    "MAX",
+    ragged=partial(of_beginnings, "MAX"),
+    floats=max,
+    quick=partial(_extreme_quickly, np.ndarray.argmax),
+)
 def max_(*numbers: BatchedRange) -> PerLane:
     return _extreme(numbers, NUMBERS, np.maximum, -np.inf)
 
@@ -183,13 +199,17 @@ def maxa(*values: BatchedRange) -> PerLane:
     return _extreme(values, ALL_VALUES, np.maximum, -np.inf)
 
 
-@builtin("COUNT", **_of_numbers(lambda *numbers: float(len(numbers)), len))
+@builtin(
+    "COUNT",
+    ragged=partial(of_beginnings, "COUNT"),
+    **_of_numbers(lambda *numbers: float(len(numbers)), len),
+)
 def count(*values: BatchedRange) -> PerLane:
     found = Numbers(values, _COUNTABLE)
     return found.result(found.count)
 
 
-@builtin("COUNTA")
+@builtin("COUNTA", ragged=partial(of_beginnings, "COUNTA"))
 def counta(*values: BatchedRange) -> PerLane:
     """Only a reference has empty cells: a blank in a computed array counts."""
     total: Any = 0

@@ -93,6 +93,8 @@ def call(function: "Builtin", arguments: list[Value]) -> Value:
             elif kind is float:
                 continue
             elif kind is Ragged:
+                if function.ragged and (found := function.ragged(arguments)) is not None:
+                    return found
                 return each_part(function.call, arguments)
             elif isinstance(argument, Function) and argument.lanes:
                 if not function.loops:

@@ -56,6 +56,7 @@ class Builtin(Function):
         self.floats: Callable[..., Any] | None = options["floats"]
         self.quick: Callable[..., Value | None] | None = options["quick"]
         self.shortcut: Callable[[list[Value]], Value | None] | None = options["shortcut"]
+        self.ragged: Callable[[list[Value]], Value | None] | None = options["ragged"]
         self.loops: bool = options["loops"]
         self.calls_back: bool = options["calls_back"]
         self.selector: Selector | None = options["selector"]
@@ -159,6 +160,7 @@ def builtin(
     exact: tuple[type, ...] = (),
     quick: Callable[..., Value | None] | None = None,
     shortcut: Callable[[list[Value]], Value | None] | None = None,
+    ragged: Callable[[list[Value]], Value | None] | None = None,
 ) -> Callable[[Body], Body]:
     """Declare a built-in. Stack the decorator to give one body several names.
 
@@ -177,6 +179,7 @@ def builtin(
         defers. It raises nothing, and makes no large array, no pool and no array with new errors.
     shortcut: tried next, on the list of raw arguments (never ragged ones), for forms that the
         kinds cannot express quickly, such as INDEX with a batch of positions. None defers.
+    ragged: the same for arguments of which some are ragged, before they are cut into parts.
     """
 
     def declare(body: Body) -> Body:
@@ -195,6 +198,7 @@ def builtin(
             exact=exact,
             quick=quick,
             shortcut=shortcut,
+            ragged=ragged,
         )
         return body
 

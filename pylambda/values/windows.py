@@ -1,15 +1,44 @@
 """References whose position or size may differ from lane to lane."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pylambda.values.arrays import Array
-from pylambda.values.batches import Value, each_group, each_lane
+from pylambda.values.arrays import Array, Indexes
+from pylambda.values.batches import Ragged, Value, each_group, each_lane
 from pylambda.values.references import Ref, Sheet, batch_of_references
 
 # A window larger than this is read in place, lane by lane, rather than copied into a batch.
 _LARGEST_WINDOW = 2000
+_FEWEST_GROWING = 3
+
+
+class Beginnings(Sequence[Any]):
+    """The first row of an array or range, its first two rows, and so on, each made when wanted."""
+
+    def __init__(self, whole: Array | Ref) -> None:
+        self._whole = whole
+
+    def __len__(self) -> int:
+        return self._whole.rows
+
+    def __getitem__(self, last: Any) -> Any:
+        whole = self._whole
+        if last >= whole.rows:
+            raise IndexError(last)
+        if isinstance(whole, Ref):
+            return whole.part(0, 0, int(last) + 1, whole.columns)
+        return whole[: last + 1]
+
+
+def first_rows(whole: Array | Ref, heights: Indexes) -> Ragged | None:
+    """A growing window, with its height in each lane. None if they are better put in groups."""
+    tallest = int(heights.max())
+    if heights.size < _FEWEST_GROWING or tallest - heights.min() < _FEWEST_GROWING:
+        return None
+    parts = Beginnings(Beginnings(whole)[tallest - 1])
+    return Ragged(parts, heights - 1, np.zeros(heights.shape, np.intp))
 
 
 def window(sheet: Sheet, tops: Any, lefts: Any, rows: int, columns: int) -> Value:
@@ -31,6 +60,10 @@ def area_between(sheet: Sheet, top: Any, left: Any, bottom: Any, right: Any) -> 
     heights, widths = edges[2] - edges[0] + 1, edges[3] - edges[1] + 1
     if heights.min() == heights.max() and widths.min() == widths.max():
         return window(sheet, top, left, int(heights.max()), int(widths.max()))
+    if not any([np.ptp(edges[side]) for side in (0, 1, 3)]):
+        whole = Ref(sheet, *[int(edge.max()) for edge in edges])
+        if (growing := first_rows(whole, heights)) is not None:
+            return growing
 
     def of_one_size(values: list[Any]) -> Value:
         if type(values[0]) is float:

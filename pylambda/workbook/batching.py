@@ -1,19 +1,15 @@
 """Computing a formula for many rows of a column at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
-from pylambda.functions.lifting import checked
-from pylambda.functions.operators import snapped
+from pylambda.functions.running_totals import MOST_CELLS, RUNNING, down_to_each_row
 from pylambda.syntax import transform
 from pylambda.syntax.nodes import Call, Name, Node, Reference
-from pylambda.values.arrays import Array, Floats, Mask, fail_where
-from pylambda.values.errors import DIV0
-from pylambda.values.limits import MAX_ROWS
-from pylambda.values.scalars import BLANK, ERROR, NUMBER
+from pylambda.values.arrays import Array
 from pylambda.workbook.grid import StaleCell
 from pylambda.workbook.ordering import Run
 from pylambda.workbook.precedents import Footprint, mentions_in
@@ -22,7 +18,6 @@ from pylambda.workbook.worksheet import Waiting
 if TYPE_CHECKING:
     from pylambda.workbook.calculator import Calculator
 
-_MOST_SWEPT_CELLS: Final = 8 * MAX_ROWS
 _LONGEST_GROWTH: Final = 1000  # rows
 
 
@@ -71,7 +66,7 @@ def sweeping(calculator: "Calculator", run: Run) -> Iterator[None]:
     try:
         for footprint in moving:
             area = footprint.swept(run.area)
-            if 0 < area.shape[0] * area.shape[1] <= _MOST_SWEPT_CELLS:
+            if 0 < area.shape[0] * area.shape[1] <= MOST_CELLS:
                 with suppress(StaleCell):
                     footprint.sheet.reads.swept[area] = footprint.sheet.grid.read(area)
         yield
@@ -87,7 +82,7 @@ def _grows(footprint: Footprint) -> bool:
 def _running(calculator: "Calculator", run: Run, node: Node) -> Array | None:
     """`SUM($A$1:A2)` and its like for every row, in one pass instead of one for each."""
     match node:
-        case Call(Name(name, None, None), (Reference() as reference,)) if name.upper() in _RUNNING:
+        case Call(Name(name, None, None), (Reference() as reference,)) if name.upper() in RUNNING:
             footprints = calculator.tracer.footprints(reference, run.formula)
         case _:
             return None
@@ -96,48 +91,11 @@ def _running(calculator: "Calculator", run: Run, node: Node) -> Array | None:
     area = footprint.swept(run.area)
     first = run.area.top + footprint.rows.offsets[0] - footprint.rows.fixed[0]
     rows, columns = area.shape
-    if first < 0 or rows - first != run.area.shape[0] or rows * columns > _MOST_SWEPT_CELLS:
+    if first < 0 or rows - first != run.area.shape[0] or rows * columns > MOST_CELLS:
         return None
     try:
         cells = footprint.sheet.grid.read(area)
     except StaleCell:
         return None
-    if cells.has(ERROR):
-        return None
-    present = (~cells.where(BLANK) if name.upper() == "COUNTA" else cells.where(NUMBER)).ravel()
-    running = _RUNNING[name.upper()](np.where(present, cells.data.ravel(), 0.0), present)
-    return checked(running[(first + 1) * columns - 1 :: columns, None])
-
-
-def _sums(numbers: Floats, present: Mask) -> Array:
-    return Array(snapped(np.cumsum(numbers), numbers))
-
-
-def _counts(numbers: Floats, present: Mask) -> Array:
-    return Array(np.cumsum(present, dtype=np.float64))
-
-
-def _averages(numbers: Floats, present: Mask) -> Array:
-    counts = np.cumsum(present)
-    means = np.cumsum(numbers) / np.maximum(counts, 1)
-    if counts[0]:
-        return Array(means)
-    return fail_where(counts[None] == 0, means[None], DIV0, "there are no numbers to average")[0]
-
-
-def _extremes(pick: np.ufunc, start: float) -> Callable[[Floats, Mask], Array]:
-    def running(numbers: Floats, present: Mask) -> Array:
-        extremes = pick.accumulate(np.where(present, numbers, start))
-        return Array(np.where(extremes == start, 0.0, extremes))
-
-    return running
-
-
-_RUNNING: Final = {
-    "AVERAGE": _averages,
-    "COUNT": _counts,
-    "COUNTA": _counts,
-    "MAX": _extremes(np.maximum, -np.inf),
-    "MIN": _extremes(np.minimum, np.inf),
-    "SUM": _sums,
-}
+    totals = down_to_each_row(name.upper(), cells)
+    return None if totals is None else totals[first:]

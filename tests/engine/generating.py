@@ -65,6 +65,9 @@ LOOPS = [
     "MAP(ys,LAMBDA({w},REDUCE({w},{a},LAMBDA(total,{v},total+({SS})))))",
     "MAP(ys,LAMBDA({w},ISREF(REDUCE({w},TAKE(xs,4),LAMBDA(last,{v},IF({SS},last,{v}))))))",
     "BYCOL(grid,LAMBDA(line,SUM(SCAN(,line,LAMBDA(most,{v},MAX(most,{S}))))))",
+    "MAP(SEQUENCE(20),LAMBDA(upto,LET({v},TAKE({a},upto),{R})))",
+    "MAP(ys,LAMBDA(upto,LET({v},INDEX(ys,1):upto,SUM({v})&MIN({v})&COUNTA({v})&{R})))",
+    "MAP(SEQUENCE(9),LAMBDA(upto,LET({v},OFFSET(grid,0,0,upto),AVERAGE({v})&MAX({v})&{R})))",
     "REDUCE({{1;2}},ys,LAMBDA(pair,{v},IF(({S})>1,pair*{v},ABS(pair-{{2;1}}))))",
 ]  # fmt: skip
 # A fold that recurses for each element. `deeper` is the recursive call.

@@ -11,6 +11,7 @@ from pylambda.functions.arrays.access import (
     ROWS,
     Addressed,
     Grid,
+    as_grid,
     block,
     lines_at,
     unflagged,
@@ -21,11 +22,12 @@ from pylambda.functions.kinds import Int, Stack
 from pylambda.functions.lookup.reference_arrays import with_single_cells
 from pylambda.functions.registry import XLFN, builtin, declared
 from pylambda.values.arrays import Array, Indexes, Mask
-from pylambda.values.batches import Unbatchable, Value
+from pylambda.values.batches import Unbatchable, Value, lane_numbers
 from pylambda.values.coercion import to_numbers
 from pylambda.values.errors import CALC, REF, VALUE, Fault
 from pylambda.values.references import Ref
 from pylambda.values.scalars import BLANK, NUMBER, OMITTED
+from pylambda.values.windows import first_rows
 
 
 def taken_span(length: int, count: int | None) -> tuple[int, int]:
@@ -84,12 +86,22 @@ def _slice_quickly(
     return part
 
 
-@builtin(
-    "TAKE",
-    XLFN,
-    quick=partial(_slice_quickly, taken_span),
-    shortcut=lambda arguments: _of_a_range("TAKE", arguments),
-)
+def _take_in_lanes(arguments: list[Value]) -> Value | None:
+    grid, counts = arguments[0], lane_numbers(arguments[-1])
+    is_plain = type(grid) is Ref or (type(grid) is Array and not grid.lanes)
+    if (
+        is_plain
+        and len(arguments) == 2
+        and counts is not None
+        and counts.ndim
+        and counts.min() >= 1
+    ):
+        grid = as_grid(grid)
+        return first_rows(grid, np.minimum(counts, grid.rows).astype(np.intp))
+    return _of_a_range("TAKE", arguments)
+
+
+@builtin("TAKE", XLFN, quick=partial(_slice_quickly, taken_span), shortcut=_take_in_lanes)
 def take(array: Addressed, rows: Int | None = None, columns: Int | None = None) -> Grid:
     top, height = taken_span(array.rows, rows)
     left, width = taken_span(array.columns, columns)

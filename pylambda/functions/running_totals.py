@@ -1,0 +1,81 @@
+"""SUM and its kin of the first row, the first two rows, and so on, all in one pass."""
+
+from collections.abc import Callable
+from typing import Final, TypeAlias
+
+import numpy as np
+
+from pylambda.functions.lifting import checked
+from pylambda.functions.operators import snapped
+from pylambda.values.arrays import Array, Floats, Mask, fail_where
+from pylambda.values.batches import Ragged, Value
+from pylambda.values.coercion import as_array
+from pylambda.values.errors import DIV0
+from pylambda.values.limits import MAX_ROWS
+from pylambda.values.scalars import BLANK, ERROR, NUMBER
+from pylambda.values.windows import Beginnings
+
+MOST_CELLS: Final = 8 * MAX_ROWS
+
+# From the numbers, and which cells hold them, to the result up to each cell.
+Running: TypeAlias = Callable[[Floats, Mask], Array]
+
+
+def _sums(numbers: Floats, present: Mask) -> Array:
+    last = numbers
+    if not present.all():
+        last = numbers[np.maximum.accumulate(np.arange(len(numbers)) * present)]
+    return Array(snapped(np.cumsum(numbers), last) + 0.0)
+
+
+def _counts(numbers: Floats, present: Mask) -> Array:
+    return Array(np.cumsum(present, dtype=np.float64))
+
+
+def _averages(numbers: Floats, present: Mask) -> Array:
+    sizes = np.cumsum(present)
+    means = np.cumsum(numbers) / np.maximum(sizes, 1) + 0.0
+    if sizes[0]:
+        return Array(means)
+    return fail_where(sizes[None] == 0, means[None], DIV0, "there are no numbers to average")[0]
+
+
+def _extremes(pick: np.ufunc, start: float) -> Running:
+    def running(numbers: Floats, present: Mask) -> Array:
+        found = pick.accumulate(np.where(present, numbers, start))
+        return Array(np.where(found == start, 0.0, found))
+
+    return running
+
+
+def down_to_each_row(name: str, cells: Array) -> Array | None:
+    """A column with that function's result for the rows so far. None if a cell is an error."""
+    if cells.has(ERROR):
+        return None
+    present = (~cells.where(BLANK) if name == "COUNTA" else cells.where(NUMBER)).ravel()
+    results = RUNNING[name](np.where(present, cells.data.ravel(), 0.0), present)
+    return checked(results[cells.columns - 1 :: cells.columns, None])
+
+
+def of_beginnings(name: str, arguments: list[Value]) -> Array | None:
+    """The result in each lane, if the one argument is the first rows of one array or range."""
+    windows = arguments[0]
+    if len(arguments) > 1 or type(windows) is not Ragged or type(windows.parts) is not Beginnings:
+        return None
+    longest = windows.parts[int(windows.owner.max())]
+    if longest.rows * longest.columns > MOST_CELLS:
+        return None
+    if type(longest) is Array and longest.has(BLANK):  # which COUNTA counts, unlike an empty cell
+        return None
+    results = down_to_each_row(name, as_array(longest))
+    return None if results is None else results[windows.owner[..., None]].flagged(True)
+
+
+RUNNING: Final[dict[str, Running]] = {
+    "AVERAGE": _averages,
+    "COUNT": _counts,
+    "COUNTA": _counts,
+    "MAX": _extremes(np.maximum, -np.inf),
+    "MIN": _extremes(np.minimum, np.inf),
+    "SUM": _sums,
+}
