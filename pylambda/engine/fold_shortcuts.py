@@ -15,15 +15,15 @@ from pylambda.engine.steps import (
     Operation,
     Step,
 )
+from pylambda.functions.arrays.access import COLUMNS, ROWS
+from pylambda.functions.arrays.stacking import broadened
 from pylambda.functions.gathering import is_single
 from pylambda.functions.operators import snapped, values_of
 from pylambda.values.arrays import Array, Floats, Indexes, Mask, choose, combine
 from pylambda.values.batches import Ragged, Value, all_lanes, each_part
 from pylambda.values.coercion import as_array, to_logicals, to_numbers
-from pylambda.values.errors import NA, ExcelError
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import LOGICAL, NUMBER
-from pylambda.values.shapes import padded
 
 _RUNNING: Final[dict[str, np.ufunc]] = {
     "final +": np.add, "final -": np.subtract, "+": np.add, "-": np.subtract, "*": np.multiply,
@@ -193,12 +193,6 @@ def stacked(stretch: Stretch, state: Value) -> Value:
 
 
 def _padded_alike(pieces: Ragged, how: str) -> Value:
-    arrays = [as_array(part) for part in pieces.parts]
-    rows, columns = max(a.rows for a in arrays), max(a.columns for a in arrays)
-
-    def pad(values: list[Value]) -> Value:
-        array = as_array(values[0])
-        size = (array.rows, columns) if how == "VSTACK" else (rows, array.columns)
-        return padded(array, *size, ExcelError(NA, "the stacked arrays differ in size"))
-
-    return each_part(pad, [pieces])
+    axis, across = (ROWS, COLUMNS) if how == "VSTACK" else (COLUMNS, ROWS)
+    breadth = max([as_array(part).shape[across] for part in pieces.parts])
+    return each_part(lambda values: broadened(as_array(values[0]), breadth, axis), [pieces])

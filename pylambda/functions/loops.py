@@ -29,12 +29,12 @@ from pylambda.values.batches import (
 )
 from pylambda.values.coercion import as_array, dereference
 from pylambda.values.context import here
-from pylambda.values.errors import CALC, NA, VALUE, ExcelError, Fault
+from pylambda.values.errors import CALC, VALUE, ExcelError, Fault
 from pylambda.values.limits import MAX_COLUMNS, MAX_ROWS, TooWide, batching, reserve
 from pylambda.values.memory import TEXTS_AT_A_TIME
 from pylambda.values.references import ROW_STRIDE, Origin, Ref
 from pylambda.values.scalars import KIND_OF_TYPE, OMITTED, Function
-from pylambda.values.shapes import padded
+from pylambda.values.shapes import missing, padded
 
 Lambda: TypeAlias = Annotated[Value, Kind("function", Mode.STACK, lambda value: value)]
 
@@ -88,8 +88,7 @@ def _elements(
 def _cells(source: Value, outer: Shape, rows: int, columns: int) -> Array:
     array = as_array(source)
     if (array.rows, array.columns) != (rows, columns):
-        gap = ExcelError(NA, "the arrays differ in size")
-        source = array = padded(array, rows, columns, gap)
+        source = array = padded(array, rows, columns, missing())
 
     def offsets() -> Indexes:
         down = np.arange(0, rows * ROW_STRIDE, ROW_STRIDE)

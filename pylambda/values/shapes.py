@@ -22,6 +22,11 @@ def common_shape(shapes: Iterable[Shape]) -> Shape:
     return result
 
 
+def missing() -> ExcelError:
+    """What fills the gap where arrays of different sizes meet."""
+    return ExcelError(NA, "the arrays differ in size")
+
+
 def align(arrays: Sequence[Array]) -> tuple[Sequence[Array], Shape]:
     """Pad with #N/A so that NumPy can broadcast the arrays, and give the shape they then make."""
     shape = common_shape([array.data.shape for array in arrays])
@@ -30,7 +35,7 @@ def align(arrays: Sequence[Array]) -> tuple[Sequence[Array], Shape]:
     for array in arrays:
         *_, height, width = array.data.shape
         if 1 != height != rows or 1 != width != columns:
-            gap = ExcelError(NA, "the arrays differ in size")
+            gap = missing()
             return [
                 padded(each, rows if each.rows > 1 else 1, columns if each.columns > 1 else 1, gap)
                 for each in arrays

@@ -197,17 +197,19 @@ def stack(arrays: Sequence[Array], axis: int) -> Array:
     except Fault as fault:  # an error value would be stacked in its turn
         raise Exhausted(fault.error.why) from None
     if len(breadths) > 1:
-        gap = ExcelError(NA, "the stacked arrays differ in size")
-        arrays = [
-            padded(a, a.rows, breadth, gap) if axis == ROWS else padded(a, breadth, a.columns, gap)
-            for a in arrays
-        ]
+        arrays = [broadened(array, breadth, axis) for array in arrays]
     if lanes:
         arrays = [array.broadcast((*lanes, array.rows, array.columns)) for array in arrays]
     elif len(arrays) > 1 and arrays[0].data.size >= _WORTH_ROOM:
         rest = arrays[1] if len(arrays) == 2 else _concatenated(arrays[1:], axis)
         return _joined(arrays[0], rest, axis)
     return _concatenated(arrays, axis)
+
+
+def broadened(array: Array, breadth: int, axis: int) -> Array:
+    """Padded across `axis`, so that it can be stacked with broader arrays."""
+    size = (array.rows, breadth) if axis == ROWS else (breadth, array.columns)
+    return padded(array, *size, ExcelError(NA, "the stacked arrays differ in size"))
 
 
 def _concatenated(arrays: Sequence[Array], axis: int) -> Array:
