@@ -1,6 +1,7 @@
 """Running a built-in's body on converted arguments: once, on whole planes, or for each element."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice, repeat
 from math import isfinite, prod
 from typing import TYPE_CHECKING, Any, Final
@@ -9,7 +10,7 @@ import numpy as np
 
 from pylambda.functions.kinds import Kind, Mode
 from pylambda.values.arrays import Array, Mask, Plane, Shape, choose, fail_where, of_plane
-from pylambda.values.batches import Value
+from pylambda.values.batches import Unbatchable, Value, common_lanes, each_lane, pack, run_on
 from pylambda.values.coercion import (
     as_array,
     attempt,
@@ -34,6 +35,24 @@ DEFAULT: Final = object()  # in place of an argument that takes its default
 
 _NOT_A_NUMBER: Final = "the result is too large or not a real number"
 _UNCHANGED: Final = {(to_number, NUMBER), (to_text, TEXT)}
+
+
+class AwkwardLanes(Unbatchable):
+    """Raised by a body that can take a batch without these lanes, and is then given that.
+
+    They get `error` or, without one, a call each.
+    """
+
+    def __init__(self, mask: Mask, error: ExcelError | None = None) -> None:
+        self.mask = mask
+        self.error = error
+
+
+def require(holds: Mask, code: str, why: str) -> None:
+    """End the body with an error, for those lanes in which any cell of `holds` is false."""
+    if not holds.all():
+        error = ExcelError(code, why)
+        raise Fault(error) if holds.ndim == 2 else AwkwardLanes(~holds.all((-2, -1)), error)
 
 
 def checked(result: Array | Plane) -> Array:
@@ -85,11 +104,28 @@ def call_once(plan: "Plan", values: list[Any]) -> Value:
         default if value is DEFAULT else kind.convert(value)
         for kind, default, value in zip(plan.kinds, plan.defaults, values)
     ]
-    result = _run(plan.body, arguments)
+    try:
+        result = _run(plan.body, arguments)
+    except AwkwardLanes as awkward:
+        return _call_apart(plan, values, awkward)
     if type(result) is np.ndarray or (type(result) is Array and not plan.gives_whole):
         return checked(result).as_scalar()
     value: Value = checked_scalar(result)
     return value
+
+
+def _call_apart(plan: "Plan", values: list[Any], awkward: AwkwardLanes) -> Value:
+    step: Any = partial(attempt, partial(call_once, plan))
+    lanes = common_lanes(values)
+    mask = np.broadcast_to(awkward.mask, lanes)
+    if mask.all():
+        return awkward.error or each_lane(step, values)
+    usual, others = np.flatnonzero(~mask), np.flatnonzero(mask)
+    results = [
+        run_on(step, values, usual, lanes),
+        awkward.error or run_on(step, values, others, lanes, few=mask.size),
+    ]
+    return pack(results, [usual, others], lanes)
 
 
 def call_on_numbers(plan: "Plan", values: list[Any]) -> Value | None:

@@ -11,6 +11,7 @@ from pylambda.functions.gathering import (
     is_single,
 )
 from pylambda.functions.kinds import BatchedRange, Num, Range
+from pylambda.functions.lifting import AwkwardLanes
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.text.lanes import by_lane
 from pylambda.values.arrays import Array, Floats, Indexes
@@ -87,27 +88,34 @@ def mode_mult(*numbers: BatchedRange) -> Value:
 
 
 @builtin("FREQUENCY")
-def frequency(data_array: BatchedRange, bins_array: BatchedRange) -> Array:
+def frequency(data_array: BatchedRange, bins_array: BatchedRange) -> Value:
     """The bins may be in any order. Of equal bins, the first gets the count."""
     data = Numbers([data_array])
-    values, (bins, present) = (
-        data.joined().filled(np.inf),
-        Numbers([bins_array], after=data).joined(),
-    )
+    given = Numbers([bins_array], after=data).joined()
+    if data.failures:
+        raise AwkwardLanes(data.failures[0][0][..., 0, 0])
+    values, bins = data.joined().filled(np.nan), given.filled(np.nan)
     lanes, size = common_shape([values.shape[:-1], bins.shape[:-1]]), bins.shape[-1]
     order = np.argsort(bins, kind="stable")
     limits = np.take_along_axis(bins, order, -1)
     if not lanes:
         up_to = np.searchsorted(np.sort(values), limits, "right")
-    elif data.failures or present is not None or size * values.shape[-1] > _MOST_COMPARED:
+    elif size * values.shape[-1] > _MOST_COMPARED:
         raise Unbatchable
     else:
         reserve((*lanes, size, values.shape[-1]))
         up_to = add_up(values[..., None, :] <= limits[..., None])
     counts = np.empty((*lanes, size + 1))
     np.put_along_axis(counts, np.broadcast_to(order, up_to.shape), np.diff(up_to, prepend=0), -1)
-    counts[..., -1] = data.count - (up_to[..., -1] if size else 0)
-    return Array(counts[..., None])
+    counts[..., -1] = data.count - up_to.max(-1, initial=0)
+    if given.present is None:
+        return Array(counts[..., None])
+    kept = np.ones(counts.shape, np.bool_)
+    kept[..., :-1] = given.present
+    sizes = kept.sum(-1)
+    if (columns := by_lane(Array(counts[kept]), sizes, np.ones_like(sizes), None)) is None:
+        raise Unbatchable
+    return columns
 
 
 @builtin("PROB", empty_is_default=True)

@@ -6,10 +6,9 @@ import numpy as np
 
 from pylambda.functions.gathering import flat
 from pylambda.functions.kinds import Flag, Stack
-from pylambda.functions.lifting import checked
+from pylambda.functions.lifting import AwkwardLanes, checked, require
 from pylambda.functions.registry import builtin
-from pylambda.values.arrays import Array, Floats, fail_where
-from pylambda.values.batches import Unbatchable
+from pylambda.values.arrays import Array, Floats, Mask, fail_where
 from pylambda.values.errors import NA, NUM, REF, VALUE, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import NUMBER
@@ -35,9 +34,9 @@ class _Fit(NamedTuple):
 
 
 def _matrix(array: Array) -> Floats:
-    if array.kind == NUMBER:
-        return array.data
-    raise Unbatchable if array.lanes else Fault(VALUE, "a cell is blank or is not a number")
+    if array.kind != NUMBER:
+        require(array.where(NUMBER), VALUE, "a cell is blank or is not a number")
+    return array.data
 
 
 def _transposed(matrix: Floats) -> Floats:
@@ -67,15 +66,27 @@ def _cases(y: Floats, x: Floats) -> Floats:
     return x if columns == 1 and x.shape[-2] == rows else _transposed(x)
 
 
+def _are_sound(sound: Mask) -> bool:
+    """Whether every cell is true. In a batch, the lanes where one is not are fitted alone."""
+    if sound.all():
+        return True
+    if sound.ndim > 2:
+        raise AwkwardLanes(~sound.all((-2, -1)))
+    return False
+
+
 def _by_normal_equations(x: Floats, y: Floats, gram: Floats) -> tuple[Floats, Floats] | None:
     """The quick way, or None where it would lose accuracy."""
     lengths = np.sqrt(_diagonal(gram))
     scale = lengths * _transposed(lengths)
-    try:
-        inverse = np.asarray(np.linalg.inv(gram / scale), np.float64)
-    except np.linalg.LinAlgError:
+    correlations = gram / scale
+    if gram.shape[-1] == 1:
+        inverse = 1 / correlations
+    elif _are_sound(np.linalg.det(correlations)[..., None, None] > 0):
+        inverse = np.asarray(np.linalg.inv(correlations), np.float64)
+    else:
         return None
-    if not np.abs(inverse).max() < _LARGEST_INFLATION:
+    if not _are_sound(np.abs(inverse) < _LARGEST_INFLATION):
         return None
     inverse /= scale
     slopes = inverse @ (_transposed(x) @ y)
@@ -130,11 +141,12 @@ def _fit(known_x: Floats, known_y: Floats, has_constant: bool) -> _Fit:
     gram = _transposed(x) @ x
     lengths = np.sqrt(_diagonal(gram))[..., 0]
     negligible = _COLLINEAR * lengths + _ROUNDING * count**0.5 * np.abs(means[..., 0, :])
-    solved = _by_normal_equations(x, y, gram) if (lengths > negligible).all() else None
+    varies = _are_sound((lengths > negligible)[..., None])
+    solved = _by_normal_equations(x, y, gram) if varies else None
     if solved is not None:
         (slopes, inverse), rank = solved, variables
-    elif x.ndim > 2 or y.ndim > 2:
-        raise Unbatchable
+    elif y.ndim > 2:
+        raise AwkwardLanes(np.array(True))
     elif not np.isfinite(gram).all():
         raise Fault(NUM, "the numbers are too large")
     else:
@@ -179,8 +191,7 @@ def _with_statistics(coefficients: Floats, fit: _Fit, has_constant: bool) -> Arr
 
 def _logarithms(known_y: Array) -> Floats:
     y = _matrix(known_y)
-    if (y <= 0).any():
-        raise Unbatchable if known_y.lanes else Fault(NUM, "a y value is not positive")
+    require(y > 0, NUM, "a y value is not positive")
     return np.log(y)
 
 

@@ -10,10 +10,9 @@ from pylambda.values.arrays import Array, Indexes, combine
 from pylambda.values.batches import Step, Value, common_lanes, each_distinct, group_lanes, pack
 from pylambda.values.coercion import as_array, pool_and_codes
 from pylambda.values.context import active
-from pylambda.values.errors import ExcelError
 from pylambda.values.limits import reserve
 from pylambda.values.pool import Pool
-from pylambda.values.scalars import TEXT
+from pylambda.values.scalars import TEXT, Scalar
 
 _LANES_FOR_A_CALL: Final = 100  # with fewer, lane by lane is quicker than an array form
 
@@ -66,7 +65,7 @@ def for_each_cell(call: Step, arguments: list[Value], positions: Iterable[int]) 
     return combine(results, lambda planes: np.concatenate(planes, -1).reshape(*lanes, *table.shape))
 
 
-def by_lane(cells: Array, rows: Indexes, columns: Indexes, empty: ExcelError) -> Value | None:
+def by_lane(cells: Array, rows: Indexes, columns: Indexes, empty: Scalar) -> Value | None:
     """An array of that size in each lane, from the flat cells of all in turn.
 
     None if too few lanes share a size.
