@@ -47,13 +47,26 @@ def places_in(values: Plane, keys: Plane) -> tuple[Indexes, Mask]:
     """For each key, the place of the first sorted value not below it, and whether it is equal."""
     if not len(values):
         return np.zeros(keys.shape, np.intp), np.zeros(keys.shape, np.bool_)
-    if keys.size > _FEW < len(values):  # searching in order spares the cache and branch predictor
+    if keys.size > _FEW and len(values) <= 4 * keys.size and _are_consecutive(values):
+        steps = np.ceil(keys, dtype=np.float64)
+        steps -= values[0]
+        np.fmin(steps, len(values), out=steps)  # NaN sorts last
+        places: Indexes = np.maximum(steps, 0, out=steps).astype(np.intp)
+    elif keys.size > _FEW < len(values):  # searching in order spares the cache and branch predictor
         order = keys.argsort(axis=None)
-        places: Indexes = np.empty(keys.shape, np.intp)
+        places = np.empty(keys.shape, np.intp)
         places.ravel()[order] = values.searchsorted(keys.take(order))
     else:
         places = values.searchsorted(keys)
     return places, values.take(places, mode="clip") == keys
+
+
+def _are_consecutive(values: Plane) -> bool:
+    """Whether they are whole numbers that go up by one, as `dense` may give."""
+    low, high = values.item(0), values.item(-1)
+    if values.dtype.kind not in "if" or high - low != len(values) - 1 or abs(low) > 1e15:
+        return False
+    return np.array_equal(values, np.arange(int(low), int(low) + len(values)))
 
 
 def _starts(ordered: Plane) -> Mask:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import pylambda
 from pylambda.values.collation import sort_key
-from pylambda.values.ranking import smallest_first, stable_order
+from pylambda.values.ranking import places_in, smallest_first, stable_order
 from tests.support import assert_same, assert_same_batched, rows_of
 
 seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
@@ -156,6 +156,41 @@ def test_many_criteria_equal_each_alone(call, x, y, strangers):
     }
     each = assert_same_batched(f"=MAP(a,b,LAMBDA(p,q,{call.format('p', 'q')}))", **inputs)
     assert_same(pylambda.evaluate("=" + call.format("a", "b"), **inputs), each)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "COUNTIF(INDEX(x,1):cell,cell)",
+        'COUNTIF(TAKE(x,i),">"&cell)',
+        'COUNTIF(TAKE(x,i),"k*")',
+        "COUNTIF(TAKE(x,i),INDEX(y,i))",
+        "COUNTIFS(TAKE(x,i),cell,TAKE(y,i),INDEX(y,i))",
+        "COUNTIFS(TAKE(x,i),cell,TAKE(y,61-i),cell)",
+        "COUNTBLANK(TAKE(amounts,i))",
+        'SUMIF(TAKE(amounts,i),">0")',
+        "SUMIF(TAKE(x,i),cell,TAKE(amounts,i))",
+        "SUMIF(TAKE(x,i),cell,amounts)",
+        'AVERAGEIFS(TAKE(amounts,i),TAKE(x,i),"<>"&cell)',
+        'MAXIFS(TAKE(amounts,i),TAKE(x,i),cell,TAKE(amounts,i),"<5")',
+        "SUM(COUNTIF(TAKE(x,i),TAKE(y,3)))",
+        "SUM(MAP(TAKE(y,5),LAMBDA(k,COUNTIF(TAKE(x,i),k))))",
+    ],
+)
+@settings(seeded, max_examples=8)
+@given(x=columns(60), y=columns(60))
+def test_criteria_over_a_growing_range(call, x, y):
+    amounts = [*np.linspace(-5, 9, 55).tolist(), "", None, pylambda.ExcelError("#NUM!"), 1.0, None]
+    formula = f"=MAP(x,SEQUENCE(60),LAMBDA(cell,i,{call}))"
+    assert_same_batched(formula, x=x, y=y, amounts=amounts)
+
+
+@pytest.mark.parametrize("values", [np.arange(-3.0, 9), np.arange(5, 400), np.array([0, 0.5, 2])])
+def test_places_among_consecutive_numbers(values):
+    keys = np.array([*np.arange(-9, 420, 0.5), np.nan, np.inf, -np.inf, 1e-300, -1e-300, 1e300])
+    places, equal = places_in(values, keys)
+    assert np.array_equal(places, values.searchsorted(keys))
+    assert np.array_equal(equal, np.isin(keys, values))
 
 
 @pytest.mark.parametrize("stack", ["VSTACK(a,HSTACK({}))", "HSTACK(a,VSTACK({}))"])

@@ -8,8 +8,9 @@ import numpy as np
 
 from pylambda.functions.arrays.access import Grid
 from pylambda.functions.criteria.conditions import Criteria, condition, criteria_of
+from pylambda.functions.criteria.growing import over_beginnings
 from pylambda.functions.criteria.plainly import count_plainly, measure_plainly
-from pylambda.functions.criteria.selections import Scanned, Sorted, selection
+from pylambda.functions.criteria.selections import Selection, selection
 from pylambda.functions.gathering import add_up, flat
 from pylambda.functions.kinds import Cells, Kind, Mode, RawCells, Repeat, Sees
 from pylambda.functions.lookup.positions import corner_of
@@ -24,7 +25,6 @@ from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import BLANK, ERROR, NUMBER, OMITTED, TEXT
 from pylambda.values.shapes import common_shape
 
-Selection: TypeAlias = Scanned | Sorted
 Measure: TypeAlias = Callable[[Selection, Array], Array]
 
 
@@ -72,7 +72,7 @@ def _over(
         return Array(chosen.count() + beyond)
 
     criteria = list(map(criteria_of, pairs[1::2]))
-    forms = [each.forms() for each in criteria if each.tests.size > 1]
+    forms = [each.forms() for each in criteria if each.tests.size > 1 and each.tests.any()]
     forms = [form for form in forms if form.min() != form.max()]
     if not forms:
         return of_one_form(criteria)
@@ -154,7 +154,8 @@ def _over_one(tested: Grid, criterion: Array, target: Grid | None, measure: Meas
 
 
 def _declared(name: str, prefix: str = "", **options: Any) -> Callable[[Body], Body]:
-    return builtin(name, prefix, shortcut=partial(over_references, name), **options)
+    shortcut, ragged = partial(over_references, name), partial(over_beginnings, name)
+    return builtin(name, prefix, shortcut=shortcut, ragged=ragged, **options)
 
 
 def _plain_mean(numbers: Plane) -> Any:

@@ -99,10 +99,12 @@ def _one_text(text: str) -> Criteria:
     return Criteria(np.full((1, 1), test), Array.of_scalar(operand))
 
 
-def criteria_of(array: Array) -> Criteria:
+def criteria_of(array: Array | Criteria) -> Criteria:
+    if isinstance(array, Criteria):
+        return array
     if array.kind == TEXT and array.shape == (1, 1):
         return _one_text(str(array.cell(0)))
-    tests = np.full(array.shape, ALIKE)
+    tests = np.broadcast_to(np.intp(ALIKE), array.shape)
     if array.has(BLANK):  # an empty cell asks for 0
         array = choose(array.where(BLANK), Array.of_scalar(0.0), array)
     if not array.has(TEXT):

@@ -1,13 +1,13 @@
 """The cells that meet several conditions, for many criteria at once.
 
-A few criteria test every cell. For many, the cells are sorted once, and each criterion then picks
-a stretch of them, so the work is not the product of the two counts.
+A few criteria test every cell. For many, the cells are grouped or sorted once, and each criterion
+then picks a group or a stretch of them, so the work is not the product of the two counts.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from math import prod
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 
@@ -69,21 +69,49 @@ def _all_met(conditions: Sequence[Condition]) -> Mask:
     return reduce(np.logical_and, [each.met() for each in conditions])
 
 
-class Sorted:
-    """For any number of equalities and at most one other condition that vary by criterion."""
+def _groups(
+    rows: Indexes, equalities: Sequence[Condition], shape: Shape
+) -> tuple[Indexes, Indexes, int]:
+    """Numbers for the rows and for the criteria, the same where they match, and how many."""
+    parts = []
+    for each in equalities:
+        codes, values = dense(each.keys.take(rows))
+        places, equal = places_in(values, _flat(each.low, shape))
+        places[~equal] = len(values)
+        if len(equalities) == 1:
+            return codes, places, len(values) + 1
+        parts.append((np.append(codes, places), len(values) + 1))
+    groups, count = joined(parts or [(np.zeros(len(rows) + prod(shape), np.intp), 1)])
+    return groups[: len(rows)], groups[len(rows) :], count
 
-    def __init__(self, rows: Indexes, varying: Sequence[Condition], shape: Shape) -> None:
-        """Only `rows` meet the conditions that do not vary. The other condition comes last."""
-        *equalities, last = varying
-        criteria, cells = prod(shape), len(rows)
-        parts = [(np.zeros(cells + criteria, np.intp), 1)]
-        for each in equalities:
-            codes, values = dense(each.keys.take(rows))
-            places, equal = places_in(values, _flat(each.low, shape))
-            parts.append((np.append(codes, np.where(equal, places, len(values))), len(values) + 1))
-        groups = joined(parts)[0]
+
+class Grouped:
+    """For criteria that vary only in equalities. Only `rows` meet the other conditions."""
+
+    def __init__(self, rows: Indexes, equalities: Sequence[Condition], shape: Shape) -> None:
+        self._rows = rows
+        self._of_row, wanted, self._count = _groups(rows, equalities, shape)
+        self._wanted = wanted.reshape(shape)
+
+    def count(self) -> Plane:
+        counts = np.bincount(self._of_row, minlength=self._count)
+        return counts.astype(np.float64).take(self._wanted)
+
+    def fold(self, operation: np.ufunc, values: Plane, identity: float) -> Plane:
+        folded = np.full(self._count, identity)
+        operation.at(folded, self._of_row, values.take(self._rows))
+        return folded.take(self._wanted)
+
+
+class Sorted:
+    """As `Grouped`, but with one last condition that varies and is not an equality."""
+
+    def __init__(
+        self, rows: Indexes, equalities: Sequence[Condition], last: Condition, shape: Shape
+    ) -> None:
+        of_row, wanted, _ = _groups(rows, equalities, shape)
         codes, values = dense(last.keys.take(rows))
-        keys, starts = groups[:cells] * len(values) + codes, groups[cells:] * len(values)
+        keys, starts = of_row * len(values) + codes, wanted * len(values)
         order = stable_order(keys)
         self._rows, self._shape = rows.take(order), shape
         keys = keys.take(order)
@@ -95,7 +123,6 @@ class Sorted:
             edges = [first * 0, *edges, first * 0 + len(values)]
         ends = _counts_below(keys, [starts + edge for edge in edges])
         self._stretches = list(zip(ends[::2], ends[1::2]))
-        self._disjoint = last.is_equality
 
     def count(self) -> Plane:
         counts: Any = sum([end - start for start, end in self._stretches])
@@ -103,9 +130,11 @@ class Sorted:
 
     def fold(self, operation: np.ufunc, values: Plane, identity: float) -> Plane:
         values = values.take(self._rows)
-        over = _fold_disjoint if self._disjoint else _fold_overlapping
-        parts = [over(operation, values, *stretch, identity) for stretch in self._stretches]
+        parts = [_fold_stretches(operation, values, *each, identity) for each in self._stretches]
         return reduce(operation, parts).reshape(self._shape)
+
+
+Selection: TypeAlias = Scanned | Grouped | Sorted
 
 
 def _counts_below(keys: Indexes, bounds: list[Indexes]) -> list[Indexes]:
@@ -120,18 +149,7 @@ def _flat(plane: Plane, shape: Shape) -> Plane:
     return np.broadcast_to(plane, shape).ravel()
 
 
-def _fold_disjoint(
-    operation: np.ufunc, values: Plane, starts: Indexes, ends: Indexes, identity: float
-) -> Plane:
-    is_edge = np.zeros(len(values) + 1, np.bool_)
-    is_edge[starts] = is_edge[ends] = True
-    edges = np.flatnonzero(is_edge)
-    by_start = np.empty(len(is_edge))
-    by_start[edges] = operation.reduceat(np.append(values, identity), edges)
-    return np.where(starts < ends, by_start[starts], identity)
-
-
-def _fold_overlapping(
+def _fold_stretches(
     operation: np.ufunc, values: Plane, starts: Indexes, ends: Indexes, identity: float
 ) -> Plane:
     """By blocks that double in size. Differences of running totals would lose digits."""
@@ -145,7 +163,7 @@ def _fold_overlapping(
     return result
 
 
-def selection(conditions: Sequence[Condition], lanes: Shape) -> Scanned | Sorted:
+def selection(conditions: Sequence[Condition], lanes: Shape) -> Selection:
     """`lanes` are those of the ranges, if these are batched."""
     shape = common_shape([(*lanes, 1, 1), *[each.low.shape for each in conditions]])
     if lanes:
@@ -159,7 +177,10 @@ def selection(conditions: Sequence[Condition], lanes: Shape) -> Scanned | Sorted
     rows = np.flatnonzero(_all_met(fixed)) if fixed else np.arange(length)
     if len(others) > 1 or not len(rows) or not varying:
         return Scanned(conditions, shape)
-    return Sorted(rows, [each for each in varying if each.is_equality] + others, shape)
+    equalities = [each for each in varying if each.is_equality]
+    if others:
+        return Sorted(rows, equalities, others[0], shape)
+    return Grouped(rows, equalities, shape)
 
 
 def _intersected(conditions: list[Condition]) -> list[Condition]:
