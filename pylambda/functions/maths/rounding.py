@@ -68,35 +68,39 @@ def _to_digits(number: Floats, digits: Floats, to_whole: Callable[[Floats], Floa
     return np.copysign(rounded, number) + 0.0
 
 
-def _float_to_digits(to_whole: Callable[[float], float]) -> Callable[..., float]:
+def _float_to_digits(way: float = 1.0, allowance: float = 0.0) -> Callable[..., float]:
+    """The magnitude, plus the allowance, goes down if `way` is 1 and up if it is -1."""
+
     def rounded(number: float, digits: float = 0.0) -> float:
         if (scale := _SCALES.get(digits)) is None:
             return math.nan
-        scaled = abs(number) * scale if digits >= 0 else abs(number) / scale
-        if not scaled < _ALL_DIGITS:
+        size = (abs(number) * scale if digits >= 0.0 else abs(number) / scale) + allowance
+        # This is `_floor_of_float`, whose call would cost as much as all the rest.
+        low = (signed := size * way) // 1.0
+        if not size < _ALL_DIGITS or low + 1.0 - signed < size * _NEAR:
             return math.nan
-        size = to_whole(scaled) / scale if digits >= 0 else to_whole(scaled) * scale
-        return (size if number >= 0 else -size) + 0.0
+        low = low / scale if digits >= 0.0 else low * scale
+        return low * way + 0.0 if number >= 0.0 else 0.0 - low * way
 
     return rounded
 
 
-@builtin("ROUND", floats=_float_to_digits(lambda size: _floor_of_float(size + 0.5)))
+@builtin("ROUND", floats=_float_to_digits(allowance=0.5))
 def round_(number: Nums, num_digits: Nums) -> Nums:
     return _to_digits(number, num_digits, _nearest15)
 
 
-@builtin("ROUNDUP", floats=_float_to_digits(lambda size: -_floor_of_float(-size)))
+@builtin("ROUNDUP", floats=_float_to_digits(way=-1.0))
 def roundup(number: Nums, num_digits: Nums) -> Nums:
     return _to_digits(number, num_digits, ceiling15)
 
 
-@builtin("ROUNDDOWN", floats=_float_to_digits(_floor_of_float))
+@builtin("ROUNDDOWN", floats=_float_to_digits())
 def rounddown(number: Nums, num_digits: Nums) -> Nums:
     return _to_digits(number, num_digits, floor15)
 
 
-@builtin("TRUNC", floats=_float_to_digits(_floor_of_float))
+@builtin("TRUNC", floats=_float_to_digits())
 def trunc(number: Nums, num_digits: Nums = ZERO) -> Nums:
     return _to_digits(number, num_digits, floor15)
 
