@@ -42,8 +42,17 @@ def toolpak(name: str, prefix: str = "") -> Callable[[Body], Body]:
     return declare
 
 
-def closed_form(name: str, prefix: str = "", is_toolpak: bool = False) -> Callable[[Body], Body]:
-    """Declare a vectorised function whose body also runs on plain floats."""
+def closed_form(
+    name: str,
+    prefix: str = "",
+    is_toolpak: bool = False,
+    floats: Callable[..., float] | None = None,
+    quick: Callable[..., Value | None] | None = None,
+) -> Callable[[Body], Body]:
+    """Declare a vectorised function whose body also runs on plain floats.
+
+    floats, quick: as for `builtin`, where the usual arguments have a still quicker form.
+    """
 
     def declare(body: Body) -> Body:
         kinds = [*body.__annotations__.values()][:-1]
@@ -75,16 +84,17 @@ def closed_form(name: str, prefix: str = "", is_toolpak: bool = False) -> Callab
             name,
             prefix,
             empty_is_default=is_toolpak or None,
-            floats=None if str in wanted else on_floats,
+            floats=floats or (None if str in wanted else on_floats),
+            quick=quick,
             shortcut=on_cells,
         )(body)
 
     return declare
 
 
-def toolpak_form(name: str, prefix: str = "") -> Callable[[Body], Body]:
+def toolpak_form(name: str, prefix: str = "", **forms: Any) -> Callable[[Body], Body]:
     """`closed_form` with the rule of `toolpak` for empty arguments."""
-    return closed_form(name, prefix, is_toolpak=True)
+    return closed_form(name, prefix, is_toolpak=True, **forms)
 
 
 def refuse(mask: Any, result: Any, why: str, code: str = NUM) -> Result:

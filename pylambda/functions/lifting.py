@@ -16,6 +16,7 @@ from pylambda.values.coercion import (
     attempt,
     dereference,
     errors_of,
+    few_numbers,
     to_number,
     to_text,
 )
@@ -136,6 +137,9 @@ def call_on_numbers(plan: "Plan", values: list[Any]) -> Value | None:
             planes.append(np.array(value, ndmin=2))
         elif type(value) is Array and value.kind == NUMBER and array is None:
             planes.append((array := value).data)
+        elif type(value) is Array and array is None and (read := few_numbers(value)) is not None:
+            array = value
+            planes.append(read)
         else:
             return None
     if array is None:

@@ -21,11 +21,14 @@ from pylambda.values.scalars import (
     Scalar,
     describe,
 )
-from pylambda.values.text_to_number import parse_number, plain_decimals
+from pylambda.values.small import is_small
+from pylambda.values.text_to_number import parse_number, parse_numbers, plain_decimals
 
 _WIDEST_PLAIN_NUMBER = 20
 _SMALL_POOL = 256
 _FEW_CELLS = 200
+_FEW_TEXTS = 24  # up to here, reading each beats NumPy's overhead
+_MOST_PLACES = 4  # of the decimals that are spelled all at once
 
 
 def dereference(value: Value) -> Scalar | Array:
@@ -87,7 +90,9 @@ def to_logical(value: Scalar) -> bool:
 
 def number_to_text(number: float) -> str:
     """As `&` spells a number: 15 digits, with an exponent only if it would be too wide without."""
-    text = f"{number + 0.0:.15g}"
+    if number % 1.0 == 0.0 and -1e15 < number < 1e15:
+        return str(int(number))
+    text = "%.15g" % number  # noqa: UP031 (quicker than `format`)
     if "e" not in text:
         return text
     mantissa, exponent = text.split("e")
@@ -129,20 +134,20 @@ def map_pooled(array: Array, convert: Callable[[Any], Scalar]) -> Array:
 
 
 def to_numbers(array: Array, convert: Callable[[Scalar], float] = to_number) -> Array:
-    """Numbers and errors only. `convert` decides about each cell that is not yet a number."""
+    """Numbers and errors only. `convert` decides about blanks and logicals."""
     if array.kind == NUMBER:
         return array
     if array.kind == LOGICAL and convert is to_number:
         return Array(array.floats())
-    if array.kind == TEXT and attempt(convert, "1") == 1.0:  # it reads decimals at all
-        return _texts_to_numbers(array, convert)
-    if array.kind in (TEXT, ERROR, FUNCTION):
-        return map_pooled(array, convert)
+    if array.kind == TEXT:
+        return _texts_to_numbers(array)
+    if array.kind in (ERROR, FUNCTION):
+        return map_pooled(array, to_number)
     result = array
-    if array.has(TEXT) or array.has(FUNCTION):
-        result = choose(
-            array.where(TEXT) | array.where(FUNCTION), map_pooled(array, convert), array
-        )
+    for kind in (TEXT, FUNCTION):
+        if array.has(kind):
+            mask = array.where(kind)
+            result = _patched(result, mask, to_numbers(array[mask]))
     if convert is to_number:  # blanks and logicals already hold their numbers
         kinds = result.where(ERROR).view(np.uint8) * np.uint8(ERROR)
         return Array.of_planes(result.data, kinds, result.pool)
@@ -153,16 +158,35 @@ def to_numbers(array: Array, convert: Callable[[Scalar], float] = to_number) -> 
     return result
 
 
-def _texts_to_numbers(texts: Array, convert: Callable[[Scalar], float]) -> Array:
+def few_numbers(texts: Array) -> Floats | None:
+    """The numbers that a small array of text spells, if it all does."""
+    if texts.pool is None or texts.kind != TEXT or not is_small(texts, _FEW_TEXTS):
+        return None
+    numbers = [*map(parse_number, texts.pool.stored.take(texts.data.ravel()).tolist())]
+    return None if None in numbers else np.array(numbers).reshape(texts.data.shape)
+
+
+def _texts_to_numbers(texts: Array) -> Array:
     """Plain decimals are read all at once, and only the rest one by one."""
+    if (numbers := few_numbers(texts)) is not None:
+        return Array(numbers)
     pool, codes = pool_and_codes(texts, reusable=True)
     numbers = pool.cached(plain_decimals).take(codes)
-    others = np.isnan(numbers)
-    if not np.count_nonzero(others):
+    if np.count_nonzero(others := np.isnan(numbers)):
+        pool, codes = pool_and_codes(texts[others])
+        numbers[others] = parse_numbers(pool.texts()).take(codes)
+    if not np.count_nonzero(others := np.isnan(numbers)):
         return Array(numbers)
-    return _patched(
-        Array(np.where(others, 0.0, numbers)), others, map_pooled(texts[others], convert)
-    )
+    numbers[others] = 0.0
+    return _patched(Array(numbers), others, _refusals(texts[others]))
+
+
+def _refusals(texts: Array) -> Array:
+    """The errors for flat texts that are not numbers. Many share one, which names the first."""
+    if texts.data.size < _FEW_CELLS or pool_and_codes(texts)[0].size < _FEW_CELLS:
+        return map_pooled(texts, lambda text: _refusal(text, "a number").error)
+    why = f"many texts are not numbers, such as {describe(texts.cell(0))}"
+    return Array.of_scalar(ExcelError(VALUE, why))[0]
 
 
 def _patched(array: Array, mask: Mask, cells: Array) -> Array:
@@ -209,6 +233,8 @@ def to_texts(array: Array) -> Array:
 def _numbers_to_texts(numbers: Floats) -> Array:
     low, high = numbers.min(), numbers.max()
     if max(-low, high) >= 1e15 or np.count_nonzero(numbers != np.trunc(numbers)):
+        if (decimals := _short_decimals(numbers)) is not None:
+            return Array.of_texts(decimals)
         texts = list(map(number_to_text, numbers.ravel().tolist()))
     elif high - low < numbers.size:  # spell each value of a narrow range once
         spelled = list(map(str, range(int(low), int(high) + 1)))
@@ -216,6 +242,32 @@ def _numbers_to_texts(numbers: Floats) -> Array:
     else:
         texts = list(map(str, numbers.astype(np.int64).ravel().tolist()))
     return Array(np.arange(numbers.size).reshape(numbers.shape), TEXT, Pool(texts))
+
+
+def _short_decimals(numbers: Floats) -> Plane | None:
+    """Many numbers as fixed-width strings, if all have few decimal places, as amounts do."""
+    sizes, scale = np.abs(numbers).ravel(), 10**_MOST_PLACES
+    if len(sizes) < _FEW_CELLS or sizes.max() >= 1e15 / scale:
+        return None
+    rest = np.rint(sizes * scale).astype(np.int64)
+    if np.count_nonzero(rest / scale != sizes):
+        return None
+    point = len(str(rest.max() // scale)) + 1
+    points = np.empty((point + 1 + _MOST_PLACES, len(sizes)), np.uint32)
+    unsigned = numbers.ravel() < 0
+    for at in reversed(range(len(points))):
+        if at == point:
+            points[at] = ord(".")
+            continue
+        higher = rest // 10
+        points[at] = rest - higher * 10 + ord("0")
+        if at < point - 1:  # in front of the first digit come any sign and then spaces
+            ahead = rest == 0
+            points[at, ahead] = np.where(unsigned[ahead], ord("-"), ord(" "))
+            unsigned &= ~ahead
+        rest = higher
+    strings = np.ascontiguousarray(points.T).view(f"U{len(points)}").reshape(numbers.shape)
+    return np.strings.strip(np.strings.rstrip(strings, "0"), " .")
 
 
 def errors_of(array: Array) -> Mask | None:

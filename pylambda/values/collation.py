@@ -49,6 +49,9 @@ _BYTE_WEIGHTS: Final = b"\0" + bytes(
     ord(_WEIGHTS[ord(letter)]) if letter in _ASCII_ORDER else _UNUSUAL
     for letter in (chr(point).lower() for point in range(1, 256))
 )
+# The same with weights above all others for what only breaks ties.
+_TIES: Final = {ord("'"): 126, ord("-"): 127}
+_TIE_WEIGHTS: Final = bytes(_TIES.get(point, weight) for point, weight in enumerate(_BYTE_WEIGHTS))
 _WORD: Final = 8  # letters that fit one whole number
 _LONGEST_SIMPLE: Final = 8 * _WORD
 _LOW_BYTES: Final = np.array([256**count - 1 for count in range(_WORD + 1)], np.uint64)
@@ -71,10 +74,14 @@ def simple_keys(pool: Pool) -> NDArray[Any] | None:
 
     A key is a row of whole numbers, each for eight letters. Use it through `pool.cached`.
     """
+    return _weighed(pool, _BYTE_WEIGHTS)
+
+
+def _weighed(pool: Pool, table: bytes) -> NDArray[Any] | None:
     letters = _padded_letters(pool)
     if letters is None:
         return None
-    weights = letters.tobytes().translate(_BYTE_WEIGHTS)
+    weights = letters.tobytes().translate(table)
     if _UNUSUAL in weights:
         return None
     return np.frombuffer(weights, ">i8").astype(np.int64).reshape(pool.size, -1)
@@ -98,6 +105,8 @@ def _padded_objects(texts: list[str]) -> NDArray[Any] | None:
     whole = "\0".join(texts)
     if not whole.isascii():
         return None
+    if len(texts) == 1 and len(whole) <= _LONGEST_SIMPLE and "\0" not in whole:
+        return np.array([whole], f"S{-(-len(whole) // _WORD) * _WORD or _WORD}")
     letters = whole.encode() + bytes(_LONGEST_SIMPLE + 1)
     ends = np.flatnonzero(np.frombuffer(letters, np.uint8, len(whole) + 1) == 0)
     starts = np.concatenate(([-1], ends[:-1])) + 1
@@ -132,13 +141,28 @@ def ranks(pool: Pool) -> Indexes:
     if _is_short(pool):
         return pool.cached(_distinct_short_keys)[0]
     if pool.size > _FEW_TEXTS and (keys := pool.cached(simple_keys)) is not None:
-        words = [distinct(word) for word in keys.T]
-        return distinct(joined([(codes, len(values)) for codes, values in words])[0])[0]
+        return _ranks_of_rows(keys)
     numbers, items = pool.cached(identities)
-    ordered = [numbers[text] for text in sorted(numbers, key=sort_key)]
     places = np.empty(pool.size, np.intp)
-    places[ordered] = np.arange(len(ordered))
+    if len(numbers) > _FEW_TEXTS and (keys := _keys_with_ties([*numbers])) is not None:
+        places[[*numbers.values()]] = _ranks_of_rows(keys)
+    else:
+        places[[numbers[text] for text in sorted(numbers, key=sort_key)]] = np.arange(len(numbers))
     return places[items]
+
+
+def _ranks_of_rows(keys: NDArray[Any]) -> Indexes:
+    words = [distinct(word) for word in keys.T]
+    return distinct(joined([(codes, len(values)) for codes, values in words])[0])[0]
+
+
+def _keys_with_ties(texts: list[str]) -> NDArray[Any] | None:
+    """`simple_keys` for the texts without their hyphens and apostrophes, and then with them."""
+    if (ties := _weighed(Pool.of_texts(texts), _TIE_WEIGHTS)) is None:
+        return None
+    bare = "\0".join(texts).replace("-", "").replace("'", "").split("\0")
+    keys = simple_keys(Pool.of_texts(bare))
+    return None if keys is None else np.hstack([keys, ties])
 
 
 def _is_short(pool: Pool) -> bool:

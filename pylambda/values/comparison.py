@@ -6,7 +6,7 @@ from typing import Any, Final, TypeAlias
 
 import numpy as np
 
-from pylambda.values.arrays import Array, Floats, Mask, Plane
+from pylambda.values.arrays import Array, Floats, Mask, Plane, Shape
 from pylambda.values.collation import numbering, places_among, short_keys, sort_key
 from pylambda.values.pool import Pool
 from pylambda.values.scalars import BLANK, LOGICAL, NUMBER, TEXT, Scalar, kind_of
@@ -25,6 +25,7 @@ TESTS: Final[dict[str, Test]] = {
 # Numbers further apart than this, relatively, differ in their first 15 digits.
 NEAR: Final = 1.1e-14
 
+_FEW_TEXTS: Final = 100  # up to here, comparing each beats numbering them
 _BOUNDED_BELOW: Final = (operator.lt, operator.ge)  # which a number just below the bound can turn
 _BLANK_AS: Final[dict[int, Scalar]] = {NUMBER: 0.0, TEXT: "", LOGICAL: False, BLANK: 0.0}
 
@@ -117,6 +118,10 @@ def _with_empty_text(array: Array) -> Array:
 
 def _compare_texts(test: Test, left: Array, right: Array) -> Mask:
     """Compare whole numbers that stand for the texts."""
+    if right.data.size == 1 and left.data.size <= _FEW_TEXTS and _is_equality(test):
+        wanted = str(right.cell(0)).lower()
+        found = [test(text.lower(), wanted) for text in left.cells()]
+        return np.array(found, np.bool_).reshape(_shape_with(left, right))
     if left.pool is not right.pool:
         left, right = worth_indexing(left), worth_indexing(right)
     assert left.pool is not None and right.pool is not None
@@ -127,9 +132,14 @@ def _compare_texts(test: Test, left: Array, right: Array) -> Mask:
         right_keys, left_keys = _text_keys(right.pool, left.pool, ordered)
     if right.data.size == 1 and left.pool.size <= left.data.size:
         by_item: Mask = test(left_keys, right_keys[right.data.item()])
-        return by_item.take(left.data.reshape(np.broadcast_shapes(left.shape, right.shape)))
+        return by_item.take(left.data.reshape(_shape_with(left, right)))
     result: Mask = test(left_keys.take(left.data), right_keys.take(right.data))
     return result
+
+
+def _shape_with(array: Array, single: Array) -> Shape:
+    """The shape to which an array and a single cell broadcast."""
+    return single.data.shape[array.data.ndim :] + array.data.shape
 
 
 def _text_keys(large: Pool, small: Pool, ordered: bool) -> tuple[Plane, Plane]:

@@ -9,13 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pylambda.values.arrays import Floats
+from pylambda.values.dates import MONTH_NAMES
 from pylambda.values.pool import Pool
 from pylambda.values.text_to_date import parse_moment
 
 _DIGITS_KEPT = 15
 _PLAIN_CHARACTERS = "0123456789.+- "  # on these alone, `float` reads as Excel does
 
-_has_digit = re.compile("[0-9]").search
+
+@cache
+def _likely() -> re.Pattern[str]:
+    """Text with a digit, and with no word but an exponent's E, AM, PM or a month."""
+    months = "|".join(name[:3] for name in MONTH_NAMES)
+    return re.compile(
+        rf"(?=\D*+\d)(?:[-+()$€%,./: \d]++|(?:{months})[a-z]*+|(?:e|[ap]m?)(?![a-z]))++",
+        re.IGNORECASE | re.ASCII,
+    )
 
 
 @cache
@@ -45,7 +54,7 @@ def parse_number(text: str) -> float | None:
             return float(text) + 0.0
         except ValueError:
             pass
-    if not _has_digit(text):
+    if not _likely().fullmatch(text):
         return None
     if found := _amount().fullmatch(text):
         return _value(found)
@@ -55,9 +64,15 @@ def parse_number(text: str) -> float | None:
     return (moment.serial or 0) + moment.time
 
 
+def parse_numbers(texts: list[str]) -> Floats:
+    """Each text's number, or NaN."""
+    numbers = {text: parse_number(text) for text in filter(_likely().fullmatch, set(texts))}
+    return np.array([*map(numbers.get, texts)], np.float64)
+
+
 def plain_decimals(pool: Pool) -> Floats:
     """Each item's number, or NaN where that is left to `parse_number`."""
-    stored = pool.stored
+    stored, numbers = pool.stored, np.full(pool.size, np.nan)
     if stored.dtype.kind == "U" and stored.itemsize <= 4 * _DIGITS_KEPT:
         numbers = _whole_numbers(np.ascontiguousarray(stored))
         if stored.itemsize == 4 or np.count_nonzero(np.isnan(numbers)) * 4 <= pool.size:
@@ -67,7 +82,7 @@ def plain_decimals(pool: Pool) -> Floats:
     if not others and max(map(len, texts)) <= _DIGITS_KEPT:
         with suppress(ValueError):
             return np.fromiter(map(float, texts), np.float64, pool.size) + 0.0
-    return np.full(pool.size, np.nan)
+    return numbers
 
 
 def _whole_numbers(strings: NDArray[np.str_]) -> Floats:

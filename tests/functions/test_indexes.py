@@ -69,6 +69,13 @@ def test_sort_and_unique(cells, other, fixed_width):
 
 
 @seeded
+@given(st.lists(st.text("aB1 -'", max_size=11)))
+def test_hyphens_and_apostrophes_only_break_ties(texts):
+    cells = [*texts, *map("".join, itertools.product("aB-'", repeat=4))]
+    assert flat(pylambda.evaluate("=SORT(x)", x=cells)) == sorted(cells, key=sort_key)
+
+
+@seeded
 @given(cells=columns(1200), keys=columns(1200), fixed_width=st.booleans())
 def test_comparison(cells, keys, fixed_width):
     result = pylambda.evaluate(

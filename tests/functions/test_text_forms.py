@@ -14,6 +14,7 @@ from pylambda.functions.registry import find
 from pylambda.functions.text import fitting
 from pylambda.functions.text.characters import characters_of
 from pylambda.functions.text.forms import Declined
+from pylambda.values import text_to_number
 from pylambda.values.arrays import Array
 from pylambda.values.batches import lane
 from pylambda.values.coercion import attempt, to_number, to_numbers, to_text, to_texts
@@ -62,7 +63,7 @@ CALLS = """
     LEN:t LEFT:t LEFT:tn RIGHT:tn MID:tnn FIND:tt FIND:ttn SEARCH:tt SEARCH:ttn EXACT:tt UPPER:t
     LOWER:t PROPER:t TRIM:t SUBSTITUTE:ttt REPLACE:tnnt REPT:tn CODE:t UNICODE:t CHAR:c UNICHAR:c
     VALUE:t TEXT:df TEXT:if TEXTBEFORE:tT TEXTAFTER:tT TEXTAFTER:tTE
-    CLEAN:t SUBSTITUTE:tSS SUBSTITUTE:tStn FIND:Stn TEXTAFTER:tSi TEXTBEFORE:tSkMMt
+    CLEAN:t SUBSTITUTE:tSSE SUBSTITUTE:tSS SUBSTITUTE:tStn FIND:Stn TEXTAFTER:tSi TEXTBEFORE:tSkMMt
     TEXTAFTER:tSkMMa TEXTAFTER:tLkMM TEXTBEFORE:tLOMM
     TEXTBEFORE:tTE REPT:Tn CONCATENATE:tnt
     ISBLANK:a ISNA:a ISERR:a ISNUMBER:a ISEVEN:i ISODD:d N:a T:a ERROR.TYPE:a
@@ -122,6 +123,32 @@ def test_a_long_mixed_column_is_converted_as_its_cells_are(cells):
     column = Array.of_cells(cells * 200, (200 * len(cells), 1))
     assert to_texts(column).cells() == [attempt(to_text, cell) for cell in cells] * 200
     assert to_numbers(column).cells() == [attempt(to_number, cell) for cell in cells] * 200
+
+
+@quickly
+@given(st.lists(st.integers(-(10**15), 10**15), max_size=6), st.integers(0, 15), st.integers(0, 5))
+def test_many_decimals_are_spelled_as_each_is(wholes, shift, places):
+    cells = [whole // 10**shift / 10**places for whole in wholes] + [0.5, -0.0, -10.0, 0.0001]
+    column = Array.of_cells(cells * 60, (60 * len(cells), 1))
+    assert to_texts(column).cells() == [*map(to_text, cells)] * 60
+
+
+@settings(quickly, max_examples=1000)
+@given(st.lists(st.sampled_from([*"1125  -/:,.$%()eEapx", "PM", "am", "Sept", "may"]), max_size=7))
+def test_no_number_is_ruled_out_by_its_letters(pieces):
+    text = "".join(pieces)
+    got = text_to_number.parse_number(text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text_to_number, "_likely", lambda: re.compile(r".*\d.*"))
+        assert got == text_to_number.parse_number(text)
+
+
+@pytest.mark.parametrize(("count", "at"), [(20, 7), (500, 0)])
+def test_an_error_names_a_text_that_is_not_a_number(count, at):
+    texts = Array.of_texts(np.array([[f"k{number}", f"{number}%"] for number in range(count)]))
+    numbers = to_numbers(texts)
+    assert numbers.cells() == [attempt(to_number, text) for text in texts.cells()]
+    assert f'"k{at}"' in numbers.cell(7, 0).why
 
 
 def assert_same_by_lane(name, arguments):

@@ -1,7 +1,6 @@
 """Making dates, taking them apart, and moving them by months."""
 
 import datetime
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -19,7 +18,7 @@ from pylambda.functions.dates.serials import (
 )
 from pylambda.functions.kinds import Nums, Single, StrictNums
 from pylambda.functions.maths.distinct import once_each
-from pylambda.functions.registry import XLFN, Body, builtin, declared
+from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.text.characters import characters_of, padded, points_of
 from pylambda.functions.text.forms import Declined
 from pylambda.values.arrays import Array
@@ -46,20 +45,7 @@ _ISO_DATE = "0000-00-00"
 _BAD_TYPE = "the date is outside the calendar, or the return type is unknown"
 
 
-def _tabled(
-    name: str, floats: Callable[..., float], is_toolpak: bool = False
-) -> Callable[[Body], Body]:
-    """A `closed_form` that has a still quicker form for the usual dates."""
-
-    def declare(body: Body) -> Body:
-        closed_form(name, is_toolpak=is_toolpak)(body)
-        declared(name).floats = floats
-        return body
-
-    return declare
-
-
-@_tabled("DATE", plain.date)
+@closed_form("DATE", floats=plain.date)
 def date(year: Nums, month: Nums, day: Nums) -> Result:
     """Years below 1900 count from 1900."""
     years, months, days = floored(year), floored(month), floored(day)
@@ -73,27 +59,27 @@ def _part(serial_number: Nums, index: int) -> Result:
     return refuse(outside(serial_number), civil(day_from(serial_number + HALF_A_SECOND))[index])
 
 
-@_tabled("YEAR", plain.year)
+@closed_form("YEAR", floats=plain.year)
 def year_of(serial_number: Nums) -> Result:
     return _part(serial_number, 0)
 
 
-@_tabled("MONTH", plain.month)
+@closed_form("MONTH", floats=plain.month)
 def month_of(serial_number: Nums) -> Result:
     return _part(serial_number, 1)
 
 
-@_tabled("DAY", plain.day_of_month)
+@closed_form("DAY", floats=plain.day_of_month)
 def day_of_month(serial_number: Nums) -> Result:
     return _part(serial_number, 2)
 
 
-@_tabled("EDATE", plain.edate, is_toolpak=True)
+@toolpak_form("EDATE", floats=plain.edate)
 def edate(start_date: StrictNums, months: StrictNums) -> Result:
     return serial_from(add_months(day_from(start_date), truncated(months)), outside(start_date))
 
 
-@_tabled("EOMONTH", plain.eomonth, is_toolpak=True)
+@toolpak_form("EOMONTH", floats=plain.eomonth)
 def eomonth(start_date: StrictNums, months: StrictNums) -> Result:
     day = end_of_month(day_from(start_date), truncated(months))
     return serial_from(day, outside(start_date) | (day == 0))
@@ -106,7 +92,7 @@ def _week_start(return_type: Whole) -> tuple[Whole, Whole]:
     return start, (by_day | (return_type == 1) | (return_type == 2)) == 0
 
 
-@_tabled("WEEKDAY", plain.day_of_week)
+@closed_form("WEEKDAY", floats=plain.day_of_week)
 def day_of_week(serial_number: Nums, return_type: Nums | float = 1.0) -> Result:
     style = truncated(return_type)
     start, unknown = _week_start(style)

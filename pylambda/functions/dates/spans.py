@@ -6,7 +6,7 @@ from pylambda.functions.closed_forms import Result, closed_form, toolpak_form
 from pylambda.functions.dates import plain
 from pylambda.functions.dates.serials import day_from, floored, outside, refuse, truncated
 from pylambda.functions.kinds import Flags, Nums, StrictNums, Text
-from pylambda.functions.registry import XLFN, declared
+from pylambda.functions.registry import XLFN
 from pylambda.values.dates import Whole, civil, day_of, either
 from pylambda.values.day_counts import days_360_european, days_360_nasd, year_fraction
 from pylambda.values.errors import NUM, Fault
@@ -63,7 +63,7 @@ _UNITS: dict[str, Callable[[Whole, Whole], Whole]] = {
 }
 
 
-@closed_form("DATEDIF")
+@closed_form("DATEDIF", quick=plain.difference)
 def date_difference(start_date: Nums, end_date: Nums, unit: Text) -> Result:
     count = _UNITS.get(unit.upper())
     if count is None:
@@ -71,6 +71,3 @@ def date_difference(start_date: Nums, end_date: Nums, unit: Text) -> Result:
     start, end = day_from(start_date), day_from(end_date)
     invalid = outside(start_date) | outside(end_date) | (start > end)
     return refuse(invalid, count(start, end), "a date is outside the calendar, or the end is first")
-
-
-declared("DATEDIF").quick = plain.difference

@@ -1,6 +1,6 @@
 """Counting and stepping over working days."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate
@@ -21,26 +21,20 @@ from pylambda.functions.dates.serials import (
 from pylambda.functions.kinds import Range, Single, StrictNums
 from pylambda.functions.registry import builtin
 from pylambda.values.arrays import Array
-from pylambda.values.batches import Value, lanes_of
+from pylambda.values.batches import Value
 from pylambda.values.coercion import as_array, to_numbers
-from pylambda.values.dates import Whole, either, epoch, weekday
+from pylambda.values.dates import LAST_DAY, Whole, epoch, weekday
 from pylambda.values.errors import NUM, VALUE, Fault
 from pylambda.values.references import Ref
 from pylambda.values.scalars import BLANK, LOGICAL, OMITTED
 
 _SATURDAY_AND_SUNDAY = 1.0
 _A_MONDAY = 2
-_PLAIN_OPTIONS = frozenset({float, str, Ref, Array})
+_NO_DAYS: frozenset[float] = frozenset()
 
 
-def _item(table: list[int], index: Whole) -> Whole:
-    return table[index] if type(index) is int else np.take(table, index)
-
-
-def _count_below(ordered: list[int], limit: Whole) -> Whole:
-    if not ordered:
-        return 0
-    return bisect_left(ordered, limit) if type(limit) is int else np.searchsorted(ordered, limit)
+def _count_below(ordered: list[int], limits: Whole) -> Whole:
+    return np.searchsorted(ordered, limits) if ordered else 0
 
 
 class _Calendar:
@@ -57,12 +51,25 @@ class _Calendar:
     def before(self, day: Whole) -> Whole:
         """The number of the first working day from this one on."""
         weeks, rest = divmod(day - _A_MONDAY, 7)
-        usual = weeks * len(self.weekdays) + _item(self._earlier_in_week, rest)
-        return usual - _count_below(self._holidays, day)
+        usual = weeks * len(self.weekdays)
+        if type(day) is int:
+            return usual + self._earlier_in_week[rest] - bisect_left(self._holidays, day)
+        return usual + np.take(self._earlier_in_week, rest) - _count_below(self._holidays, day)
 
-    def day_at(self, number: Whole) -> Whole:
+    def between(self, start: Whole, end: Whole) -> Whole:
+        """How many working days there are from one day to the other, with both."""
+        return self.before(end + (start <= end)) - self.before(start + (start > end))
+
+    def after(self, start: Whole, steps: Whole) -> Whole:
+        """From a day off, the first step lands on the nearest working day in that direction."""
+        if not self.weekdays:
+            raise Fault(VALUE, "the week has no working day")
+        number = self.before(start + (steps > 0)) + steps - (steps > 0)
+        if type(number) is int:
+            weeks, rest = divmod(number + bisect_right(self._skipped, number), len(self.weekdays))
+            return 7 * weeks + self.weekdays[rest] + _A_MONDAY if steps else start
         weeks, rest = divmod(number + _count_below(self._skipped, number + 1), len(self.weekdays))
-        return 7 * weeks + _item(self.weekdays, rest) + _A_MONDAY
+        return np.where(steps, 7 * weeks + np.take(self.weekdays, rest) + _A_MONDAY, start)
 
 
 def _working_week(weekend: float | str | bool | None) -> list[bool]:
@@ -95,78 +102,107 @@ def _calendar_of(weekend: Any, holidays: frozenset[float], first_day: int) -> _C
 
 
 def _calendar(weekend: Any, holidays: Value) -> _Calendar:
-    calendar = _calendar_of(weekend, frozenset(), 0)  # a fault in the weekend comes first
+    calendar = _calendar_of(weekend, _NO_DAYS, 0)  # a fault in the weekend comes first
     if holidays is OMITTED:
         return calendar
     cells = as_array(holidays.used() if type(holidays) is Ref else holidays)
     return _calendar_of(weekend, cells.cached(_serials_in), epoch())
 
 
-def _declared(name: str, usual: Callable[[float, float], float]) -> Callable[[Body], Body]:
-    """A ToolPak function of two numbers and a calendar, whose body also runs on plain floats.
+def _plain_calendar(weekend: Value, holidays: Value, first_day: int) -> _Calendar | None:
+    if type(weekend) is not float and type(weekend) is not str:
+        return None
+    if type(holidays) is Array and holidays.data.ndim == 2:
+        return _calendar_of(weekend, holidays.cached(_serials_in), first_day)
+    if holidays is OMITTED:
+        return _calendar_of(weekend, _NO_DAYS, 0)
+    return _calendar(weekend, holidays) if type(holidays) in (float, Ref) else None
 
+
+def _count_quickly(
+    start: Value, end: Value, weekend: Value = _SATURDAY_AND_SUNDAY, holidays: Value = OMITTED
+) -> float | None:
+    if type(start) is not float or type(end) is not float:
+        return None
+    shift = epoch()
+    try:
+        if 0.0 <= start <= LAST_DAY - shift >= end >= 0.0 and (
+            calendar := _plain_calendar(weekend, holidays, shift)
+        ):
+            return float(calendar.between(int(start) + shift, int(end) + shift))
+    except Fault:
+        pass
+    return None
+
+
+def _add_quickly(
+    start: Value, days: Value, weekend: Value = _SATURDAY_AND_SUNDAY, holidays: Value = OMITTED
+) -> float | None:
+    if type(start) is not float or type(days) is not float:
+        return None
+    shift = epoch()
+    try:
+        if 0.0 <= start <= LAST_DAY - shift and (
+            calendar := _plain_calendar(weekend, holidays, shift)
+        ):
+            end = calendar.after(int(start) + shift, int(days))
+            return float(end - shift) if shift <= end <= LAST_DAY else None
+    except Fault:
+        pass
+    return None
+
+
+def _declared(
+    name: str, quickly: Callable[..., float | None], usual: Callable[[float, float], float]
+) -> Callable[[Body], Body]:
+    """A ToolPak function of two numbers and a calendar.
+
+    quickly: the same with a weekend, for plain arguments; None defers.
     usual: the same without a calendar, for plain floats; NaN defers.
     """
-    has_weekend = name.endswith(".INTL")
 
-    def declare(body: Body) -> Body:
-        def quick(start: Value, other: Value, *options: Value) -> float | None:
-            if type(start) is not float or type(other) is not float:
-                return None
-            if not options and (result := usual(start, other)) == result:
-                return result
-            if has_weekend and options and type(options[0]) not in (float, str):
-                return None
-            if any(type(each) not in _PLAIN_OPTIONS or lanes_of(each) for each in options):
-                return None
-            try:
-                result = float(body(start, other, *options))
-            except (Fault, OverflowError):
-                return None
-            return result if result == result else None
+    def without_weekend(start: Value, other: Value, holidays: Value = OMITTED) -> float | None:
+        plainly = holidays is OMITTED and type(start) is float and type(other) is float
+        if plainly and (result := usual(start, other)) == result:  # type: ignore[arg-type]
+            return result
+        return quickly(start, other, _SATURDAY_AND_SUNDAY, holidays)
 
-        def check(arguments: list[Value]) -> Value | None:
-            return refuse_empty(arguments[:2])
+    def check(arguments: list[Value]) -> Value | None:
+        return refuse_empty(arguments[:2])
 
-        return builtin(name, empty_is_default=True, quick=quick, shortcut=check)(body)
-
-    return declare
+    quick = quickly if name.endswith(".INTL") else without_weekend
+    return builtin(name, empty_is_default=True, quick=quick, shortcut=check)
 
 
-@_declared("NETWORKDAYS.INTL", plain.workdays)
+@_declared("NETWORKDAYS.INTL", _count_quickly, plain.workdays)
 def count_workdays(
     start_date: StrictNums,
     end_date: StrictNums,
     weekend: Single = _SATURDAY_AND_SUNDAY,
     holidays: Range = OMITTED,
 ) -> Result:
-    calendar, start, end = _calendar(weekend, holidays), day_from(start_date), day_from(end_date)
-    count = calendar.before(end + (start <= end)) - calendar.before(start + (start > end))
+    count = _calendar(weekend, holidays).between(day_from(start_date), day_from(end_date))
     return refuse(outside(start_date) | outside(end_date), count)
 
 
-@_declared("NETWORKDAYS", plain.workdays)
+@_declared("NETWORKDAYS", _count_quickly, plain.workdays)
 def count_weekdays(
     start_date: StrictNums, end_date: StrictNums, holidays: Range = OMITTED
 ) -> Result:
     return count_workdays(start_date, end_date, holidays=holidays)
 
 
-@_declared("WORKDAY.INTL", plain.workday)
+@_declared("WORKDAY.INTL", _add_quickly, plain.workday)
 def add_workdays(
     start_date: StrictNums,
     days: StrictNums,
     weekend: Single = _SATURDAY_AND_SUNDAY,
     holidays: Range = OMITTED,
 ) -> Result:
-    calendar, start, steps = _calendar(weekend, holidays), day_from(start_date), truncated(days)
-    if not calendar.weekdays:
-        raise Fault(VALUE, "the week has no working day")
-    # From a day off, the first step lands on the nearest working day in that direction.
-    end = calendar.day_at(calendar.before(start + (steps > 0)) + steps - (steps > 0))
-    return serial_from(either(steps == 0, start, end), outside(start_date))
+    end = _calendar(weekend, holidays).after(day_from(start_date), truncated(days))
+    return serial_from(end, outside(start_date))
 
 
-@_declared("WORKDAY", plain.workday)
+@_declared("WORKDAY", _add_quickly, plain.workday)
 def add_weekdays(start_date: StrictNums, days: StrictNums, holidays: Range = OMITTED) -> Result:
     return add_workdays(start_date, days, holidays=holidays)

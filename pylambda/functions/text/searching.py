@@ -7,6 +7,7 @@ import numpy as np
 from pylambda.functions import wildcards
 from pylambda.functions.kinds import ONE, Cells, Num, Nums, Text, Texts
 from pylambda.functions.text.characters import (
+    WIDEST_CUT,
     change_points,
     characters_of,
     count_units,
@@ -31,6 +32,8 @@ from pylambda.values.arrays import Array, Floats, Mask, fail_where
 from pylambda.values.coercion import pool_and_codes
 from pylambda.values.errors import VALUE, Fault
 from pylambda.values.limits import MAX_TEXT
+from pylambda.values.pool import Pool
+from pylambda.values.scalars import TEXT
 
 _NOT_FOUND = "the text was not found"
 
@@ -99,6 +102,12 @@ def exact(text1: Text, text2: Text) -> bool:
 def _substitutes_once(text: Array, old: str, new_text: Array, instance_num: Floats) -> Array:
     if instance_num.min() < 1:
         raise Declined
+    if old and instance_num.shape == new_text.shape == (1, 1) and instance_num.item() < 2:
+        pool, codes = pool_and_codes(text)
+        texts, first = pool.texts(), only(new_text)
+        if max(map(len, texts)) + len(first) <= WIDEST_CUT:  # longer ones must be counted
+            changed = [each.replace(old, first, 1) for each in texts]
+            return Array(codes, TEXT, Pool.of_texts(changed))
     points, starts, lengths = characters = characters_of(text, reusable=False)
     start, end, missing = instance_in(characters, [old], as_counts(instance_num))
     before, after = cut(points, starts, start), cut(points, starts + end, lengths - end)

@@ -23,6 +23,7 @@ from pylambda.values.pool import Pool
 from pylambda.values.scalars import ERROR, OMITTED, TEXT, Scalar
 
 _USUAL_PIECE = 4  # characters, to size a batch before it is split
+_SHORT_TEXT = 200  # whose pieces need not be counted towards the limit on memory
 _LONGEST_DELIMITERS = 1_000_000
 _NO_PIECES = "every piece is empty"
 # The points that end a piece, while all the texts of a batch are one.
@@ -126,8 +127,8 @@ def _split_lanes(texts: Array, settings: list[Any]) -> Value | None:
 
 def _shortcut(arguments: list[Value]) -> Value | None:
     text, *settings = arguments
-    if type(text) is str and len(settings) <= 2:
-        return _at_one_delimiter(text, *settings)
+    if type(text) is str:
+        return _at_one_delimiter(*arguments)
     if type(text) is not Array or not text.scalar:
         return None
     if any(map(lanes_of, settings)):
@@ -146,16 +147,27 @@ def _shortcut(arguments: list[Value]) -> Value | None:
     return None
 
 
-def _at_one_delimiter(text: str, across: Value, down: Value = OMITTED) -> Array | None:
+@lru_cache(maxsize=256)
+def _in_turn(count: int, across: bool) -> Indexes:
+    return np.arange(count).reshape((1, -1) if across else (-1, 1))
+
+
+def _at_one_delimiter(
+    text: Value, across: Value, down: Value = OMITTED, *others: Value
+) -> Array | None:
     delimiter = across if down is OMITTED else down if across is OMITTED else None
-    if type(delimiter) is not str or not delimiter or not text:
+    if type(text) is not str or type(delimiter) is not str or not delimiter or not text or others:
         return None
     pieces = text.split(delimiter)
-    codes = np.arange(len(pieces))
-    return Array(codes[None] if down is OMITTED else codes[:, None], TEXT, Pool(pieces))
+    return Array(_in_turn(len(pieces), down is OMITTED), TEXT, Pool(pieces))
 
 
-@builtin("TEXTSPLIT", XLFN, shortcut=_shortcut)
+def _quickly(text: Value, *settings: Value) -> Array | None:
+    short = type(text) is str and len(text) <= _SHORT_TEXT
+    return _at_one_delimiter(text, *settings) if short else None
+
+
+@builtin("TEXTSPLIT", XLFN, quick=_quickly, shortcut=_shortcut)
 def text_split(
     text: Text,
     col_delimiter: Range,
