@@ -15,6 +15,7 @@ from pylambda.engine import python_tree as py
 from pylambda.engine.analysis import Demand, demands_on_arguments
 from pylambda.engine.branches import Branch
 from pylambda.engine.steps import BuiltinCall, Constant, Let, Local, Operation, Step
+from pylambda.engine.tabulating import TABULATED, tabulated
 from pylambda.engine.writer import (
     ARITHMETIC,
     DEEPEST_BRANCH,
@@ -39,6 +40,8 @@ class Bettor(Writer):
         # Floats that may be infinite or NaN. Arithmetic hands that on, so they are checked late.
         self._unchecked: set[ast.expr] = set()
         self._spare_slots = count(1 << 20)
+        self.fixed: set[str] = set()  # the names that are the same in every turn
+        self.before: list[ast.stmt] = []  # what runs once, ahead of the loop
 
     def lose_if(self, test: ast.expr) -> None:
         self.block.append(py.when(test, [py.leave_loop()]))
@@ -189,17 +192,40 @@ class Bettor(Writer):
     def call(self, step: BuiltinCall, forms: list[Form], demand: Demand) -> Form:
         builtin = step.builtin
         if builtin.floats and all([self.type_of(form) is float for form in forms]):
-            return self.apply_floats(builtin.floats, forms)
+            return self.apply_floats(builtin.floats, forms, self.general(step, forms))
+        if builtin.name in TABULATED and self._are_fixed(forms[1:]):
+            return self._tabulated(step, forms, demand)
         return self.builtin_call(step, [self.whole(form) for form in forms], demand)
 
-    def apply_floats(self, function: Callable[..., Any], numbers: Sequence[ast.expr]) -> ast.expr:
-        """Call the `floats` of a built-in. Its refusal, by exception or NaN, loses the bet."""
+    def _are_fixed(self, forms: Sequence[Form]) -> bool:
+        names = [getattr(form, "whole", form) for form in forms]
+        known = {*map(py.name, [*self.fixed, *self.table])}
+        return all([type(name) is ast.Constant or name in known for name in names])
+
+    def _tabulated(self, step: BuiltinCall, forms: list[Form], demand: Demand) -> ast.expr:
+        key, *others = [self.whole(form) for form in forms]
+        look_up, is_read = self.new_name(), py.literal(demand is Demand.VALUE)
+        table = self.invoke(tabulated, self.constant(step), py.listed(others), is_read)
+        self.before.append(py.assign(look_up, table))
+        return self.set(py.call(py.name(look_up), key))
+
+    def apply_floats(
+        self,
+        function: Callable[..., Any],
+        numbers: Sequence[ast.expr],
+        general: ast.expr | None = None,
+    ) -> ast.expr:
+        """Call the `floats` of a built-in. A refusal loses the bet, unless `general` answers it."""
         self.check(numbers)
         if function in (min, max) and ast.Starred in map(type, numbers):
             return self.set(self.invoke(function, py.listed(numbers)), float)
         if function in (min, max):
             return reduce(lambda a, b: self.set(extreme_of(function, a, b), float), numbers)
         result = self.set(self.invoke(function, *numbers))
+        if general is not None:
+            assert type(result) is ast.Name
+            rescue = py.assign(result.id, general)
+            self.block[-1] = py.attempt(self.block[-1], self.constant(REFUSALS), None, rescue)
         if _gives_logical(function, len(numbers)):
             return self.insist(result, bool)
         self._unchecked.add(number := self.insist(result, float))

@@ -77,12 +77,14 @@ def compile_loop(turn: Turn, writer: Writer, samples: Sequence[Value]) -> Callab
     row = [name for slot, layout in turn.varying for name in _receive(writer, slot, layout)]
     _watch_time(writer)
     if isinstance(writer, Unroller):
+        writer.short = turn.state.short
         writer.samples = {
             py.name(name): sample
             for name, sample in zip(fixed, samples)
             if type(sample) in (float, bool) and writer.types[name] is type(sample)
         }
     if isinstance(writer, Bettor):
+        writer.fixed.update(fixed)
         writer.finish(turn.step, turn.demand, partial(_deliver, writer, turn.state, states))
     else:
         writer.block.append(py.assign(states[0], writer.write(turn.step, turn.demand)))
@@ -93,15 +95,20 @@ def compile_loop(turn: Turn, writer: Writer, samples: Sequence[Value]) -> Callab
         return py.give(py.tupled([py.listed([*map(py.name, states)]), py.literal(finished)]))
 
     loop = py.for_each(row or ["unused"], py.name("rows"), writer.block, [give(True)])
-    if isinstance(writer, Bettor):
-        loop = py.attempt(loop, writer.constant(LOSSES), None, py.nothing())
-    body = [py.assign(states, py.name("state")), py.assign(fixed, py.name("fixed")), loop]
+    body = [py.assign(states, py.name("state")), py.assign(fixed, py.name("fixed"))]
+    body += _until_lost(writer, loop)
     parameters = ["closure", "state", "fixed", "rows", "trail", "depth"]
     return py.function(parameters, [*body, give(False)], writer.table)
 
 
+def _until_lost(writer: Writer, loop: ast.stmt) -> list[ast.stmt]:
+    if not isinstance(writer, Bettor):
+        return [loop]
+    return [*writer.before, py.attempt(loop, writer.constant(LOSSES), None, py.nothing())]
+
+
 def _receive(writer: Writer, slot: int, layout: Layout, with_whole: bool = False) -> list[str]:
-    names = [writer.new_name(list if layout.axis else each) for each in layout.types]
+    names = [writer.new_name(each) for each in ([list] if layout.axis else layout.types)]
     whole = [writer.new_name()] if with_whole and layout.shape else []
     writer.locals[slot] = layout.form(names, *map(py.name, whole))
     return names + whole
@@ -133,9 +140,9 @@ def _deliver(writer: Bettor, layout: Layout, states: list[str], form: Form) -> N
 
 def _deliver_listing(writer: Unroller, layout: Layout, state: str, form: Form) -> None:
     listing = as_listing(writer, form, layout.axis) if type(form) in (Cells, Listing) else None
-    if listing is None or listing.breadth != layout.breadth:
+    if listing is None or listing.breadth != len(layout.types):
         raise NotUnrollable
-    if layout.types[0] not in (None, listing.kind):
+    if any([wanted not in (None, kind) for wanted, kind in zip(layout.types, listing.kinds)]):
         raise NotUnrollable
     if listing.items is not py.name(state):
         writer.block.append(py.assign(state, items_of(writer, listing)))
@@ -186,7 +193,5 @@ def compile_stages(stages: Sequence[Stage], width: int, writer: Writer) -> Calla
         bettor.check(results)
     writer.block += [py.perform(writer.invoke(s.record, r)) for s, r in zip(stages, results)]
     loop = py.for_each(row, py.name("rows"), writer.block, [py.give(py.literal(None))])
-    if bettor:
-        loop = py.attempt(loop, writer.constant(LOSSES), None, py.nothing())
     lost = py.give(py.listed([*map(py.name, row)]))
-    return py.function(["rows", "depth"], [loop, lost], writer.table)
+    return py.function(["rows", "depth"], [*_until_lost(writer, loop), lost], writer.table)

@@ -99,24 +99,38 @@ class _Inputs:
 
     def _varying(self, value: Value, demand: Demand, is_result: bool) -> Layout:
         length = self._length
-        if type(value) is Array:
+        if (
+            type(value) is Array
+            and value.scalar
+            and (value.origin is None or demand < Demand.ADDRESS)
+        ):
+            return self._scalars(value, demand, is_result)
+        if type(value) is Array and self._unrolled and (layout := cell_layout(value)):
             is_plain = value.origin is None or (
-                demand < Demand.ADDRESS
-                if value.kind == NUMBER and (value.scalar or not is_result)
-                else demand is Demand.VALUE and value.scalar and not is_result
+                demand < Demand.ADDRESS and value.kind == NUMBER and not is_result
             )
-            if is_plain and value.scalar:
-                self.columns.append(all_lanes(values_of(value), (length,)))
-                if value.origin is not None and is_result:
-                    self.cells.append((value, self.columns[-1]))
-                return Layout((TYPE_OF_KIND.get(value.kind),))
-            if is_plain and self._unrolled and (layout := cell_layout(value)):
+            if is_plain and (layout.types[0] is not None or value.mixture is not None):
                 cells = value.broadcast((length, *layout.shape))
                 plane = cells.objects() if cells.pool or cells.mixture is not None else cells.data
-                if layout.types[0] is not None or cells.mixture is not None:
-                    self.columns += plane.reshape(length, -1).T.tolist()
-                    return layout
+                self.columns += plane.reshape(length, -1).T.tolist()
+                return layout
         self.columns.append(all_lanes(value, (length,)))
+        return _ANYTHING
+
+    def _scalars(self, value: Array, demand: Demand, is_result: bool) -> Layout:
+        """A cell that holds a number is passed as that, and any other too if that is as good."""
+        column = all_lanes(values_of(value), (self._length,))
+        self.columns.append(column)
+        if value.origin is not None and is_result:
+            self.cells.append((value, column))
+        if (
+            value.origin is None
+            or value.kind == NUMBER
+            or (demand is Demand.VALUE and not is_result)
+        ):
+            return Layout((TYPE_OF_KIND.get(value.kind),))
+        for at in np.flatnonzero(np.resize(~value.where(NUMBER), self._length)).tolist():
+            column[at] = lane(value, (at,))
         return _ANYTHING
 
     def reference_for(self, number: float) -> Value:

@@ -21,7 +21,7 @@ from pylambda.functions.gathering import is_single
 from pylambda.functions.operators import snapped, values_of
 from pylambda.values.arrays import Array, Floats, Indexes, Mask, choose, combine
 from pylambda.values.batches import Ragged, Value, all_lanes, each_part
-from pylambda.values.coercion import as_array, to_logicals, to_numbers
+from pylambda.values.coercion import as_array, errors_of, to_logicals, to_numbers
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import LOGICAL, NUMBER
 
@@ -133,11 +133,16 @@ def _effect(step: Step, frame: Frame, may_give_reference: bool) -> _Effect:
                     np.array(False), numbers if step.sign == "+" else Array(-numbers.data), True
                 )
     elif isinstance(step, Choice) and step.builtin.name == "IF":
-        truth = to_logicals(_known(step.children[0], frame))
-        if truth.kind == LOGICAL:
-            yes, no = [_effect(option, frame, may_give_reference) for option in step.children[1:]]
-            restarts = np.where(truth.data, yes.restarts, no.restarts)
-            return _Effect(restarts, choose(truth.data, yes.values, no.values), yes.adds or no.adds)
+        truth = step.placed(to_logicals(_known(step.children[0], frame)))
+        yes, no = [_effect(option, frame, may_give_reference) for option in step.children[1:]]
+        holds = truth.data != 0
+        restarts, values = (
+            np.where(holds, yes.restarts, no.restarts),
+            choose(holds, yes.values, no.values),
+        )
+        if (failed := errors_of(truth)) is not None:
+            restarts, values = restarts | failed, choose(failed, truth, values)
+        return _Effect(restarts, values, yes.adds or no.adds)
     raise _OtherEffect
 
 

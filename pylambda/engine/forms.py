@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Sequence
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
 
 MOST_CELLS: Final = 32
 _LONGEST_LISTED: Final = 200_000  # cells, which take four times the memory in a list
+# NumPy is the quicker at going through more cells than these: at all, and with arithmetic on each.
+LONGEST_SCANNED: Final = 400
+_SHORT_OF_NUMBERS: Final = 40
 TYPE_OF_KIND: Final[dict[int, type]] = {NUMBER: float, TEXT: str, LOGICAL: bool}
 
 
@@ -43,29 +46,39 @@ class Cells:
         return cells
 
 
+Kinds: TypeAlias = tuple[type | None, ...]  # a type wherever that is known
+
+
 class Listing(NamedTuple):
     """An array of any length along `axis`, as a Python list of its cells, line after line."""
 
     items: ast.expr
     axis: int
-    breadth: int  # the cells in a line
-    kind: type | None  # of every cell, if that is known
+    kinds: Kinds  # of the cells in each line
     appended: tuple[ast.expr, ...] = ()  # cells after `items`, which has not been copied for them
     length: int | None = None  # how many lines it should have, once it is full
+
+    @property
+    def breadth(self) -> int:
+        return len(self.kinds)
+
+    @property
+    def is_numeric(self) -> bool:
+        return {*self.kinds} == {float}
 
 
 class Layout(NamedTuple):
     """How a loop holds a value: whole, as `Cells` of `shape`, or as a `Listing` along `axis`."""
 
-    types: tuple[type | None, ...]  # of each variable or, in a listing, of its cells
+    types: Kinds  # of each variable or, in a listing, of the cells in each line
     shape: Shape = ()
     axis: int = 0
-    breadth: int = 0
+    short: int = 0  # a listing of up to so many cells is worth going through one by one
 
     def form(self, names: Sequence[str], whole: ast.expr | None = None) -> Any:
         values = [py.name(name) for name in names]
         if self.axis:
-            return Listing(values[0], self.axis, self.breadth, self.types[0])
+            return Listing(values[0], self.axis, self.types)
         return Cells.of(values, self.shape, whole) if self.shape else values[0]
 
     def parts(self, value: Any) -> list[Any]:
@@ -76,28 +89,33 @@ class Layout(NamedTuple):
 
     def joined(self, parts: list[Any]) -> Value:
         if self.axis:
-            lines = Array.of_cells(parts[0], (-1, self.breadth))
+            lines = Array.of_cells(parts[0], (-1, len(self.types)))
             return lines if self.axis == ROWS else lines.transposed()
         return Array.of_cells(parts, self.shape) if self.shape else parts[0]
+
+
+def _types_down(array: Array, breadth: int) -> Kinds:
+    """The types in each column, were the cells laid out in rows of `breadth`."""
+    if array.mixture is None:
+        return (TYPE_OF_KIND.get(array.kind),) * breadth
+    kinds = array.mixture.reshape(-1, breadth)
+    ranges = zip(kinds.min(0).tolist(), kinds.max(0).tolist())
+    return tuple([TYPE_OF_KIND.get(low) if low == high else None for low, high in ranges])
 
 
 def cell_layout(array: Array) -> Layout | None:
     """For a tiny array, or for a batch of them."""
     shape, count = array.shape[-2:], array.rows * array.columns
-    if count > MOST_CELLS:
-        return None
-    if array.lanes:
-        return Layout((TYPE_OF_KIND.get(array.kind),) * count, shape)
-    return Layout(tuple(map(TYPE_OF_KIND.get, array.kinds.ravel().tolist())), shape)
+    return Layout(_types_down(array, count), shape) if count <= MOST_CELLS else None
 
 
 def listing_layouts(array: Array) -> list[Layout]:
     if array.data.size > _LONGEST_LISTED:
         return []
-    breadths = {ROWS: array.columns, COLUMNS: array.rows}
+    short = _SHORT_OF_NUMBERS if array.kind == NUMBER else LONGEST_SCANNED
     return [
-        Layout((kind,), axis=axis, breadth=breadth)
-        for axis, breadth in breadths.items()
-        if breadth <= MOST_CELLS
-        for kind in [float] * (array.kind == NUMBER) + [None]
+        Layout(types, axis=axis, short=short * (array.data.size <= short))
+        for axis, lines in ((ROWS, array), (COLUMNS, array.transposed()))
+        if lines.columns <= MOST_CELLS
+        for types in (_types_down(lines, lines.columns), (None,) * lines.columns)
     ]

@@ -5,23 +5,25 @@ the bet on any value for which the built-in would give an error.
 """
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
+from operator import indexOf, itemgetter
 from typing import TYPE_CHECKING, Any, Final
 
 from pylambda.engine import python_tree as py
 from pylambda.engine.betting import Form
-from pylambda.engine.forms import MOST_CELLS, Cells, Listing, NotUnrollable
+from pylambda.engine.forms import LONGEST_SCANNED, MOST_CELLS, Cells, Kinds, Listing, NotUnrollable
 from pylambda.engine.steps import Step
 from pylambda.functions.arrays.access import COLUMNS, ROWS
 from pylambda.functions.arrays.slicing import taken_span
 from pylambda.functions.lookup.lookups import position_of
+from pylambda.functions.wildcards import has_wildcards
 from pylambda.values.scalars import OMITTED
 
 if TYPE_CHECKING:
     from pylambda.engine.unrolling import Unroller
 
-_LONGEST: Final = 400  # cells; NumPy is the quicker at going through more
 _ONE: Final = py.literal(1.0)
 
 
@@ -29,11 +31,11 @@ def items_of(writer: "Unroller", listing: Listing, numbers: bool = False) -> ast
     """The list, for a step that goes through all of it. With `numbers`, bet that it holds those."""
     items = listing.items
     if listing.length is None:
-        writer.lose_if(py.compare(py.call(py.name("len"), items), ast.Gt, py.literal(_LONGEST)))
+        writer.lose_if(py.compare(_length(items), ast.Gt, py.literal(LONGEST_SCANNED)))
     if listing.appended:
         writer.check(listing.appended)
         items = writer.set(py.binary(items, ast.Add, py.listed(listing.appended)))
-    if numbers and listing.kind is not float:
+    if numbers and not listing.is_numeric:
         writer.lose_if(writer.invoke(_has_others, items))
     return items
 
@@ -51,7 +53,7 @@ def as_cells(writer: "Unroller", listing: Listing) -> Cells:
     """Bet that it is as long as it should be."""
     if listing.length is None or listing.length * listing.breadth > MOST_CELLS:
         raise NotUnrollable
-    names = [writer.new_name(listing.kind) for _ in range(listing.length * listing.breadth)]
+    names = [writer.new_name(kind) for kind in listing.kinds * listing.length]
     writer.block.append(py.assign(names, _at_hand(writer, listing)))
     lines = Cells.of([py.name(name) for name in names], (listing.length, listing.breadth))
     return lines if listing.axis == ROWS else Cells(lines.plane.T)
@@ -67,15 +69,21 @@ def as_listing(writer: "Unroller", form: Form, axis: int | None = None) -> Listi
     axis = axis or (COLUMNS if len(cells.plane) == 1 else ROWS)
     writer.check(items := cells.along(axis))
     length = cells.plane.shape[axis]
-    kind = _common([writer.type_of(item) for item in items])
-    return Listing(writer.set(py.listed(items)), axis, len(items) // length, kind, (), length)
+    return Listing(writer.set(py.listed(items)), axis, _kinds(writer, items, length), (), length)
 
 
-def _common(kinds: list[type | None]) -> type | None:
+def _kinds(writer: "Unroller", cells: list[ast.expr], lines: int) -> Kinds:
+    types, breadth = [*map(writer.type_of, cells)], len(cells) // lines
+    return tuple([_common(*types[place::breadth]) for place in range(breadth)])
+
+
+def _common(*kinds: type | None) -> type | None:
     return kinds[0] if len(set(kinds)) == 1 else None
 
 
 def _stack(axis: int, writer: "Unroller", step: Step, first: Form, *others: Form) -> Form:
+    if all([type(form) is Listing and form.axis != axis for form in (first, *others)]):
+        return _abreast(writer, [first, *others])
     head = as_listing(writer, first, axis)
     for form in others:
         if head is None or (type(form) is Listing and form.axis != axis):
@@ -86,17 +94,82 @@ def _stack(axis: int, writer: "Unroller", step: Step, first: Form, *others: Form
         else:
             cells = writer.cells(form)
             more, length = cells.along(axis), cells.plane.shape[axis]
-            kind, appended = _common([*map(writer.type_of, more)]), (*head.appended, *more)
-            tail = Listing(head.items, axis, len(more) // length, kind, appended, length)
+            kinds = _kinds(writer, more, length)
+            tail = Listing(head.items, axis, kinds, (*head.appended, *more), length)
         if tail.breadth != head.breadth:
             return None
         total = head.length and tail.length and head.length + tail.length
-        head = tail._replace(kind=_common([head.kind, tail.kind]), length=total)
+        head = tail._replace(kinds=tuple(map(_common, head.kinds, tail.kinds)), length=total)
     return head
 
 
+def _strand(writer: "Unroller", listing: Listing, place: int) -> Listing:
+    """The cell at one place in each line."""
+    items = items_of(writer, listing)
+    if listing.breadth > 1:
+        items = writer.set(py.item(items, writer.constant(slice(place, None, listing.breadth))))
+    return Listing(items, listing.axis, (listing.kinds[place],), (), listing.length)
+
+
+def _woven(*strands: list[Any]) -> list[Any]:
+    """Raises ValueError if they differ in length."""
+    items = strands[0] * len(strands)
+    for place, strand in enumerate(strands):
+        items[place :: len(strands)] = strand
+    return items
+
+
+def _abreast(writer: "Unroller", listings: list[Listing]) -> Listing:
+    """With each line made of that line of all the listings."""
+    strands = [_strand(writer, each, place) for each in listings for place in range(each.breadth)]
+    if len(strands) == 1:
+        return strands[0]
+    items = writer.set(writer.invoke(_woven, *[strand.items for strand in strands]))
+    return strands[0]._replace(items=items, kinds=tuple([strand.kinds[0] for strand in strands]))
+
+
+def _across(writer: "Unroller", listing: Listing, start: int, count: int) -> Listing | None:
+    """A part of each line."""
+    if count < 1 or not 0 <= start <= listing.breadth - count:
+        return None
+    return _abreast(writer, [_strand(writer, listing, at) for at in range(start, start + count)])
+
+
+def line_by_line(writer: "Unroller", work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
+    """`work` on each cell of some short listings of one shape, and on scalars."""
+    listings = [form for form in forms if type(form) is Listing]
+    first, *others = listings
+    if not writer.short or Cells in map(type, forms):
+        raise NotUnrollable
+    if any([(each.axis, each.breadth) != (first.axis, first.breadth) for each in others]):
+        raise NotUnrollable
+    scalars = [None if type(form) is Listing else writer.whole(writer.cell(form)) for form in forms]
+    strands = []
+    for place in range(first.breadth):
+        sources = [_strand(writer, each, place) for each in listings]
+        names = [writer.new_name(source.kinds[0]) for source in sources]
+        cells = map(py.name, names)
+        results = writer.set(py.listed([]))
+        with writer.nested() as block:
+            result = writer.whole(work(*[each or next(cells) for each in scalars]))
+            block.append(py.perform(py.method(results, "append", result)))
+        lists = [source.items for source in sources]
+        writer.lose_if(py.compare(_length(lists[0]), ast.Gt, py.literal(writer.short)))
+        writer.block.append(
+            py.for_each(names, writer.invoke(zip, *lists) if others else lists[0], block)
+        )
+        for each in lists:  # a bet that is lost in there leaves only that loop
+            writer.lose_if(py.compare(_length(results), ast.NotEq, _length(each)))
+        strands.append(sources[0]._replace(items=results, kinds=(writer.type_of(result),)))
+    return _abreast(writer, strands)
+
+
+def _length(items: ast.expr) -> ast.expr:
+    return py.call(py.name("len"), items)
+
+
 def _counts(writer: "Unroller", listing: Form, rows: Form, columns: Form) -> tuple[int, int] | None:
-    """TAKE's or DROP's count along the listing, which is not 0, and that across it or else 0."""
+    """TAKE's or DROP's counts along the listing and across it, with 0 for one that is left out."""
     if type(listing) is not Listing:
         return None
     given: list[Any] = [
@@ -105,8 +178,7 @@ def _counts(writer: "Unroller", listing: Form, rows: Form, columns: Form) -> tup
     if not all([each is OMITTED or (type(each) is float and abs(each) >= 1) for each in given]):
         return None
     along, across = [0 if each is OMITTED else int(each) for each in given]
-    along, across = (along, across) if listing.axis == ROWS else (across, along)
-    return (along, across) if along else None
+    return (along, across) if listing.axis == ROWS else (across, along)
 
 
 def _sliced(writer: "Unroller", items: ast.expr, start: int | None, stop: int | None) -> ast.expr:
@@ -119,7 +191,9 @@ def _take(
     if (counts := _counts(writer, array, rows, columns)) is None:
         return None
     along, across = counts
-    if abs(count := along * array.breadth) > _LONGEST:
+    if not along:
+        return _across(writer, array, *taken_span(array.breadth, across or None))
+    if abs(count := along * array.breadth) > LONGEST_SCANNED:
         return None
     items = _sliced(
         writer, _at_hand(writer, array), *((None, count) if count > 0 else (count, None))
@@ -138,8 +212,11 @@ def _take(
 def _drop(
     writer: "Unroller", step: Step, array: Form, rows: Form = None, columns: Form = None
 ) -> Form:
-    counts = _counts(writer, array, rows, columns)
-    if counts is None or counts[1] or (array.length and array.length <= abs(counts[0])):
+    if (counts := _counts(writer, array, rows, columns)) is None:
+        return None
+    if not counts[0]:
+        return _across(writer, array, max(counts[1], 0), array.breadth - abs(counts[1]))
+    if counts[1] or (array.length and array.length <= abs(counts[0])):
         return None
     count = counts[0] * array.breadth
     items = _sliced(
@@ -160,6 +237,11 @@ def _line_at(items: list[Any], breadth: int, number: float) -> list[Any]:
 def _choose(axis: int, writer: "Unroller", step: Step, array: Form, *numbers: Form) -> Form:
     if len(numbers) > 1 or writer.type_of(numbers[0]) not in (float, None):
         return None
+    if type(array) is Listing and array.axis != axis:
+        at = writer.setting(numbers[0])
+        if type(at) is not float or abs(at) < 1:
+            return None
+        return _across(writer, array, int(at) - 1 if at > 0 else array.breadth + int(at), 1)
     if (listing := as_listing(writer, array, axis)) is None:
         return None
     number = writer.whole(writer.number(numbers[0]))
@@ -178,6 +260,11 @@ def _index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> For
         for axis, (position, other) in ((ROWS, positions), (COLUMNS, positions[::-1])):
             is_fixed = type(other) is ast.Constant or other is writer.constant(OMITTED)
             if is_fixed and writer.setting(other) in (0.0, OMITTED):  # a whole line
+                if type(array) is Listing and array.axis != axis and array.breadth > 1:
+                    # Not for a single line, of which INDEX would give a scalar.
+                    writer.lose_if(py.compare(_size(array.axis, writer, step, array), ast.Eq, _ONE))
+                    is_forward = type(at := writer.setting(position)) is float and at > 0
+                    return _choose(axis, writer, step, array, position) if is_forward else None
                 if (listing := as_listing(writer, array, axis)) is None or listing.breadth == 1:
                     return None
                 number = writer.whole(writer.number(position))
@@ -189,7 +276,10 @@ def _index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> For
     writer.check(numbers := [writer.number(position) for position in positions])
     line, place = [*numbers[:: 1 if listing.axis == ROWS else -1], _ONE][:2]
     items, breadth = _at_hand(writer, listing), py.literal(listing.breadth)
-    return writer.set(writer.invoke(_item_at, items, breadth, line, place), listing.kind)
+    at = place.value if type(place) is ast.Constant else None
+    kinds = listing.kinds[int(at) - 1 : int(at)] if type(at) is float else ()
+    kind = _common(*kinds or listing.kinds)
+    return writer.set(writer.invoke(_item_at, items, breadth, line, place), kind)
 
 
 def _size(axis: int, writer: "Unroller", step: Step, array: Form) -> Form:
@@ -197,27 +287,35 @@ def _size(axis: int, writer: "Unroller", step: Step, array: Form) -> Form:
         return py.literal(float(array.plane.shape[axis]))
     if array.axis != axis:
         return py.literal(float(array.breadth))
-    count = py.call(py.name("len"), _at_hand(writer, array))
+    count = _length(_at_hand(writer, array))
     return writer.set(py.binary(count, ast.Div, py.literal(array.breadth)), float)
 
 
-def _sorted(items: list[float], descending: bool) -> list[float]:
-    return sorted(items, reverse=descending)
+def _sorted(items: list[Any], breadth: int, place: int, descending: bool) -> list[Any]:
+    """By the numbers at one place in each line. Python's sort is stable in both directions."""
+    if breadth == 1:
+        return sorted(items, reverse=descending)
+    lines = sorted(zip(*[iter(items)] * breadth), key=itemgetter(place), reverse=descending)
+    return [*chain.from_iterable(lines)]
 
 
 def _sort(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
     index, order, by_column = [*map(writer.setting, settings), *[OMITTED] * 3][:3]
-    if (
-        index not in (OMITTED, 1)
-        or order not in (OMITTED, 1, -1)
-        or by_column not in (OMITTED, 0, 1)
-    ):
+    if order not in (OMITTED, 1, -1) or by_column not in (OMITTED, 0, 1):
         return None
     listing = as_listing(writer, array, COLUMNS if by_column == 1 else ROWS)
-    if listing is None or listing.breadth > 1:
+    if listing is None or index not in (OMITTED, *range(1, listing.breadth + 1)):
         return None
-    items = writer.invoke(_sorted, items_of(writer, listing, True), py.literal(order == -1))
-    return listing._replace(items=writer.set(items), appended=(), kind=float)
+    place = 0 if index is OMITTED else int(index) - 1
+    if listing.kinds[place] not in (float, None):
+        return None
+    listing = listing._replace(items=items_of(writer, listing), appended=())
+    if listing.kinds[place] is None:
+        items_of(writer, _strand(writer, listing, place), True)
+    settings = tuple(map(py.literal, (listing.breadth, place, order == -1)))
+    kinds = (*listing.kinds[:place], float, *listing.kinds[place + 1 :])
+    items = writer.set(writer.invoke(_sorted, listing.items, *settings))
+    return listing._replace(items=items, kinds=kinds)
 
 
 def _small_at(ordered: list[float], k: float) -> float:
@@ -243,8 +341,10 @@ def _kth(at: Callable[..., float], writer: "Unroller", step: Step, array: Form, 
     return Cells.of([*map(pick, k.along())], k.plane.shape) if type(k) is Cells else pick(k)
 
 
-def _found(step: Step, key: float, items: list[float]) -> Any:
+def _found(step: Step, key: float | str, items: list[Any]) -> Any:
     try:
+        if type(key) is str:
+            return indexOf(map(str.lower, items), key.lower()) + 1.0
         return items.index(key) + 1.0
     except ValueError:
         return step.placed(position_of(-1))
@@ -253,15 +353,14 @@ def _found(step: Step, key: float, items: list[float]) -> Any:
 def _match(
     modes: list[float], writer: "Unroller", step: Step, key: Form, array: Form, *given: Form
 ) -> Form:
-    """`modes` are those that must be given, for the first exact match of a number."""
-    if writer.type_of(key) is not float or [*map(writer.setting, given)] not in (modes, [0.0]):
+    """`modes` are those that must be given, for the first exact match."""
+    if [*map(writer.setting, given)] not in (modes, [0.0]):
         return None
-    if (
-        (listing := as_listing(writer, array)) is None
-        or listing.breadth > 1
-        or listing.kind is not float
-    ):
+    kind, listing = writer.type_of(key), as_listing(writer, array)
+    if listing is None or kind not in (float, str) or listing.kinds != (kind,):
         return None
+    if kind is str and modes:
+        writer.lose_if(writer.invoke(has_wildcards, key))
     items = items_of(writer, listing)
     return writer.set(writer.invoke(_found, writer.constant(step), writer.whole(key), items))
 

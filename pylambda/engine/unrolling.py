@@ -15,9 +15,10 @@ from pylambda.engine.analysis import Demand
 from pylambda.engine.betting import SCALARS, Bettor, Form
 from pylambda.engine.branches import Branch
 from pylambda.engine.forms import MOST_CELLS, Cells, Listing, NotUnrollable
-from pylambda.engine.listings import RULES, as_cells, items_of
+from pylambda.engine.listings import RULES, as_cells, items_of, line_by_line
 from pylambda.engine.rewrites import Fused
 from pylambda.engine.steps import BuiltinCall, Constant, Operation, Step
+from pylambda.engine.writer import COMPARISONS
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
 from pylambda.values.scalars import NUMBER
@@ -37,6 +38,7 @@ class Unroller(Bettor):
     def __init__(self) -> None:
         super().__init__()
         self.samples: dict[ast.expr, Value] = {}  # what the inputs that never change hold now
+        self.short = 0  # as for the state's `Layout`
 
     def type_of(self, value: Form) -> type | None:
         return Array if type(value) in (Cells, Listing) else super().type_of(value)
@@ -99,7 +101,9 @@ class Unroller(Bettor):
                 return Cells.of(cells, array.shape, self.constant(array))
         return super().form(step.apart() if type(step) is Fused else step, demand)
 
-    def _cell_by_cell(self, work: Callable[..., ast.expr], forms: Sequence[Form]) -> Cells:
+    def _cell_by_cell(self, work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
+        if any([type(form) is Listing and form.length is None for form in forms]):
+            return line_by_line(self, work, forms)
         planes = [self.cells(form).plane for form in forms]
         try:
             size = np.broadcast(*planes).size
@@ -112,7 +116,20 @@ class Unroller(Bettor):
     def operate(self, step: Operation, left: Form, right: Form) -> Form:
         if not _has_array([left, right]):
             return super().operate(step, left, right)
+        if step.sign in COMPARISONS:  # so that each result is known to be a logical
+            left, right = self._like(left, right), self._like(right, left)
         return self._cell_by_cell(partial(super().operate, step), [left, right])
+
+    def _like(self, form: Form, other: Form) -> Form:
+        """Bet that a scalar is of the one type that the other's cells have."""
+        kinds = (
+            {*map(self.type_of, other.along())}
+            if type(other) is Cells
+            else {*getattr(other, "kinds", ())}
+        )
+        if self.type_of(form) is None and len(kinds) == 1 and None not in kinds:
+            return self.insist(self.read(form), kinds.pop())
+        return form
 
     def truth(self, step: Branch, first: Form) -> ast.expr | None:
         if step.builtin.name == "IF" and self.type_of(first) is None:

@@ -30,6 +30,7 @@ from pylambda.engine.steps import (
 from pylambda.functions.calling import REFUSALS
 from pylambda.functions.lookup.indexing import cell_at
 from pylambda.functions.registry import Builtin
+from pylambda.values.coercion import number_to_text, to_text
 from pylambda.values.comparison import NEAR
 from pylambda.values.errors import ExcelError, Fault
 from pylambda.values.limits import MAX_TEXT
@@ -166,6 +167,8 @@ class Writer:
         if _is_arithmetic(step):
             return self._arithmetic(step)
         left, right = [self.write(child, Demand.VALUE) for child in step.children]
+        if step.sign == "&":
+            left, right = self._as_text(left), self._as_text(right)
         general = self.invoke(step.apply, left, right)
         texts = self.guards([left, right], [str, str])
         if texts is not None and step.sign == "&":
@@ -181,6 +184,14 @@ class Writer:
         quick = py.compare(left, COMPARISONS[step.sign], right)
         tests = [*floats, *_are_equal_or_apart(left, right)]
         return self.set(_guarded(tests, quick, general), None if floats else bool)
+
+    def _as_text(self, value: ast.expr) -> ast.expr:
+        """A number as text, and anything else as it is."""
+        guards = self.guards([value], [float])
+        if guards is None:
+            return value
+        text = _guarded(guards, self.invoke(number_to_text, value), value)
+        return self.set(text, None if guards else str)
 
     def _same_text(self, sign: str, left: ast.expr, right: ast.expr) -> ast.expr:
         fixed = [self.table.get(getattr(side, "id", "")) for side in (left, right)]
@@ -260,13 +271,13 @@ class Writer:
         self.block += rest
         return py.name(result)
 
-    def _general(self, step: Strict, values: list[ast.expr]) -> ast.expr:
+    def general(self, step: Strict, values: list[ast.expr]) -> ast.expr:
         return self.invoke(step.apply, py.listed(values), DEPTH_NAME)
 
     def _strict(self, step: Strict, values: list[ast.expr]) -> ast.expr:
         callee = known_lambda(step.children[0]) if type(step) is Apply else None
         if callee is None or not callee.accepts(len(values) - 1):
-            return self.set(self._general(step, values))
+            return self.set(self.general(step, values))
         assert type(step) is Apply
         name = self.new_name()
         omitted = [self.constant(OMITTED)] * (len(callee.code.parameters) - len(values) + 1)
@@ -283,7 +294,7 @@ class Writer:
 
     def builtin_call(self, step: BuiltinCall, values: list[ast.expr], demand: Demand) -> ast.expr:
         builtin, count = step.builtin, len(values)
-        general = self._general(step, values)
+        general = self.general(step, values)
         if builtin.volatile or not builtin.accepts(count):
             return self.set(general)
         if builtin.name == "INDEX" and count <= 3 and demand < Demand.ADDRESS:
@@ -304,12 +315,19 @@ class Writer:
         elif builtin.quick:
             general = self._quickly(step, values, general)
         elif 0 < count <= len(builtin.exact):
-            if (guards := self.guards(values, builtin.exact)) is not None:
-                return self._on_exact_types(step, values, guards, general)
+            taken = [
+                self._as_text(value) if self._is_number_for_text(builtin, at, value) else value
+                for at, value in enumerate(values)
+            ]
+            if (guards := self.guards(taken, builtin.exact)) is not None:
+                return self._on_exact_types(step, taken, guards, general)
         result = general if type(general) is ast.Name else self.set(general)
         if demand is Demand.VALUE and builtin.signature.gives_whole:
             return self.read(result)
         return result
+
+    def _is_number_for_text(self, builtin: Builtin, position: int, value: ast.expr) -> bool:
+        return builtin.parameter(position).kind.convert is to_text and self.type_of(value) is float
 
     def read(self, value: ast.expr) -> ast.expr:
         """The value of what may be a reference to a cell."""

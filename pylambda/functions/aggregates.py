@@ -162,18 +162,33 @@ def _extreme(arguments: tuple[Value, ...], rules: Rules, pick: np.ufunc, start: 
     return found.result(extreme if count else 0.0)
 
 
-def _extreme_quickly(position: Callable[[Floats], Any], array: Value, *others: Value) -> Any:
+def _in_each_lane(operation: np.ufunc, kind: int, values: Sequence[Any]) -> Array | None:
+    """Scalars and batches of scalars, all of one kind, combined."""
+    scalar, planes = float if kind == NUMBER else bool, []
+    for value in values:
+        if type(value) is Array and value.scalar and value.kind == kind:
+            planes.append(value.data)
+        elif type(value) is scalar:
+            planes.append(value)
+        else:
+            return None
+    shapes = {plane.shape for plane in planes if type(plane) is not scalar}
+    return Array(reduce(operation, planes), kind).flagged(True) if len(shapes) == 1 else None
+
+
+def _extreme_quickly(pick: np.ufunc, array: Value, *others: Value) -> Any:
     if others:
-        return None
-    plane = small_numbers(array)
-    return array if type(array) is float else None if plane is None else plane.item(position(plane))
+        return _in_each_lane(pick, NUMBER, (array, *others))
+    if (plane := small_numbers(array)) is None:
+        return array if type(array) is float else None
+    return plane.item(plane.argmin() if pick is np.minimum else plane.argmax())
 
 
 @builtin(
     "MIN",
     ragged=partial(of_beginnings, "MIN"),
     floats=min,
-    quick=partial(_extreme_quickly, np.ndarray.argmin),
+    quick=partial(_extreme_quickly, np.minimum),
 )
 def min_(*numbers: BatchedRange) -> PerLane:
     return _extreme(numbers, NUMBERS, np.minimum, np.inf)
@@ -183,7 +198,7 @@ def min_(*numbers: BatchedRange) -> PerLane:
     "MAX",
     ragged=partial(of_beginnings, "MAX"),
     floats=max,
-    quick=partial(_extreme_quickly, np.ndarray.argmax),
+    quick=partial(_extreme_quickly, np.maximum),
 )
 def max_(*numbers: BatchedRange) -> PerLane:
     return _extreme(numbers, NUMBERS, np.maximum, -np.inf)
@@ -237,13 +252,15 @@ def _connected(arguments: tuple[Value, ...], connective: np.ufunc, identity: boo
     return found.result(found.fold(connective, identity))
 
 
-def _connected_quickly(needs_all: bool, *logicals: Value) -> bool | None:
+def _connected_quickly(needs_all: bool, *logicals: Value) -> Value:
     if len(logicals) == 1 and type(array := logicals[0]) is Array:
         if array.kind != LOGICAL or array.data.ndim > 2:
             return None
         count = np.count_nonzero(array.data)
         return bool(count == array.data.size if needs_all else count)
-    return (all if needs_all else any)(logicals) if {*map(type, logicals)} == {bool} else None
+    if {*map(type, logicals)} == {bool}:
+        return (all if needs_all else any)(logicals)
+    return _in_each_lane(np.logical_and if needs_all else np.logical_or, LOGICAL, logicals)
 
 
 @builtin("AND", floats=lambda *truths: all(truths), quick=partial(_connected_quickly, True))

@@ -19,7 +19,9 @@ from pylambda.values.memory import LARGE_ARRAY, TEXTS_AT_A_TIME, characters_in, 
 from pylambda.values.references import Ref
 from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
 from pylambda.values.shapes import common_shape
+from pylambda.values.small import is_small
 from pylambda.values.tails import TALL
+from pylambda.values.text_to_number import parse_number
 
 Operator: TypeAlias = Callable[[Any, Any], Value]
 
@@ -28,6 +30,7 @@ Operator: TypeAlias = Callable[[Any, Any], Value]
 _faults = [0]
 
 _SNAPPED_BITS: Final = 50
+_FEW_CELLS: Final = 16  # below which Python is quicker than the general way
 _COMPARABLE: Final = frozenset({float, str, bool, type(None)})
 _SCALARS: Final = _COMPARABLE | {ExcelError}
 
@@ -122,10 +125,13 @@ def join(left: Texts, right: Texts) -> Cells:
     ):  # text that repeats is joined once
         items = join(Array.of_texts(left.pool.as_row()), Array.of_texts(right.pool.as_row()))
         return items[0][left.data + right.data]
-    if left.pool.stored.dtype.kind == right.pool.stored.dtype.kind == "U":
-        first, second = left.pool.stored.take(left.data), right.pool.stored.take(right.data)
+    first, second = [
+        pool.fixed_width() if pool.size <= _FEW_CELLS else pool.stored
+        for pool in (left.pool, right.pool)
+    ]
+    if first is not None and second is not None and first.dtype.kind == second.dtype.kind == "U":
         if first.itemsize + second.itemsize <= 256:
-            return Array.of_texts(np.strings.add(first, second))
+            return Array.of_texts(np.strings.add(first.take(left.data), second.take(right.data)))
     halves = left.objects(), right.objects()
     if (count := np.broadcast(*halves).size) > TEXTS_AT_A_TIME:
         check_characters(sum([characters_in(h.ravel()) * (count // h.size) for h in halves]))
@@ -142,6 +148,15 @@ def _read(reference: Ref) -> Value:
     if reference.bottom - reference.top > TALL and reference.used().rows <= reference.rows // 2:
         return reference
     return reference.value()
+
+
+def _operand(value: Any) -> Any:
+    """For arithmetic: the number that it stands for, if that is a single one."""
+    if type(value) is Ref:
+        value = _read(value)
+    if type(value) is str:
+        return value if (number := parse_number(value)) is None else number
+    return float(value or 0) if type(value) is bool or value is None else value
 
 
 def _planes(left: Any, right: Any, kinds: tuple[int, ...]) -> tuple[Any, Any, bool] | None:
@@ -164,22 +179,30 @@ def _planes(left: Any, right: Any, kinds: tuple[int, ...]) -> tuple[Any, Any, bo
     return None
 
 
-def _in_general(general: Builtin, operate: Operator, left: Value, right: Value) -> Value:
+def _is_tiny(value: Value) -> bool:
+    return type(value) is Array and is_small(value, _FEW_CELLS)
+
+
+def _like(array: Array, cells: list[Any]) -> Array:
+    return Array.of_cells(cells, array.shape)
+
+
+def _in_general(general: Builtin, operate: Operator, left: Any, right: Any) -> Value:
     if type(left) is Ragged or type(right) is Ragged:
         return each_part(lambda parts: operate(parts[0], parts[1]), [left, right])
+    if type(right) in _SCALARS and _is_tiny(left):
+        return _like(left, [operate(cell, right) for cell in left.cells()])
+    if type(left) in _SCALARS and _is_tiny(right):
+        return _like(right, [operate(left, cell) for cell in right.cells()])
     return general.call([left, right])
 
 
 def _arithmetic(general: Builtin, on_floats: Operator, on_planes: Callable[..., Any]) -> Operator:
     def operate(left: Any, right: Any) -> Value:
-        if type(left) is Ref:
-            left = _read(left)
-        if type(right) is Ref:
-            right = _read(right)
-        if type(left) is bool or left is None:
-            left = 1.0 if left else 0.0
-        if type(right) is bool or right is None:
-            right = 1.0 if right else 0.0
+        if type(left) is not float and type(left) is not Array:
+            left = _operand(left)
+        if type(right) is not float and type(right) is not Array:
+            right = _operand(right)
         if type(left) is float and type(right) is float:
             try:
                 number: Any = on_floats(left, right)
@@ -245,7 +268,7 @@ def _join(left: Any, right: Any) -> Value:
         right = number_to_text(right)
     if type(left) is str and type(right) is str and len(left) + len(right) <= MAX_TEXT:
         return left + right
-    return declared("&").call([left, right])
+    return _in_general(declared("&"), _join, left, right)
 
 
 def _is_not_negative(numbers: Any) -> Any:

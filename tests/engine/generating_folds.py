@@ -15,7 +15,9 @@ SCALARS = [
     "INDEX(xs,{i})", "LARGE({a},{i})", "SMALL({a},{i})", "XMATCH({s},{a})", "MATCH({s},{a},0)",
     "MATCH({s},{a})", "XMATCH({s},{a},-1)", "XMATCH({s},{a},1)", "XLOOKUP({s},{a},{a},{s})",
     "XLOOKUP({s},{{0;1;1;3}},{{4;5;6;7}},,{k})", "LOOKUP({s},{{0,1,1,3}},{{4,5,6,7}})",
-    "VLOOKUP({s},{a},{i})", "VLOOKUP({s},{a},1,0)", "LET(q,{s},q*q+{s})", "@({a})",
+    "VLOOKUP({s},{a},{i})", "VLOOKUP({s},{a},1,0)",
+    "VLOOKUP({s},grid,2)", "XMATCH({s},xs,{k})", "FIND({s},{s})",
+    "LET(q,{s},q*q+{s})", "@({a})",
 ]  # fmt: skip
 ARRAYS = [
     "({a})+({s})", "({a})-({a})", "({a})*({a})", "({a})>({s})", "ABS({a})", "MOD({a},2)",
@@ -28,6 +30,7 @@ ARRAYS = [
     "INDEX({a},{i},0)", "INDEX({a},,{i})", "TRANSPOSE({a})", "TOCOL({a})", "WRAPROWS({a},2)",
     "MMULT({a},{a})", "MMULT({a},{{0.5,1;0.25,0}})", "LARGE({a},{{1,2}})", "FILTER({a},({a})>0)",
     "SEQUENCE({i},{i},{k},{k})", "INDEX(grid,{i},0)", "Twice({a})", "LET(r,{a},r-{s})",
+    "HSTACK({a},{a})", "SORT({a},2)", "({a})&({s})", "({a})=({s})",
 ]  # fmt: skip
 TURNS = [
     "{a}", "state*0.5+{s}", "state-({a})", "VSTACK(state,{s})", "HSTACK(state,{s})",
@@ -35,10 +38,14 @@ TURNS = [
     "VSTACK({s},{s})", "IF({s},state,{a})", "IF(({s})>1,VSTACK(state,v),state)", "{s}",
     "TAKE(VSTACK({s},state),3)", "VSTACK(DROP(state,1),{s})", "HSTACK(DROP(state,,1),{s})",
     "TAKE(SORT(VSTACK(state,{s})),{k})", "IF(({s})>1,v,state)",
+    "TAKE(SORT(VSTACK(state,HSTACK(v,{s})),{i},{k}),4)", "VSTACK({a},v)",
+    "IF(ISNA(XMATCH(v,TAKE(state,,1))),VSTACK(state,HSTACK(v,1)),{a})",
+    "IF(ISNUMBER(MATCH(v,state,0)),{a},VSTACK(state,v))",
+    "VSTACK(HSTACK(CHOOSECOLS(state,1),DROP(state,,1)+(INDEX(state,,1)=v)),HSTACK(v,{s}))",
 ]  # fmt: skip
 STARTS = [
     "0", "{1,2}", "{1;2}", "{1;2}", "{3;1;2}", "{1,2;3,4}", '{"a",1}', '{"h";2}', "{TRUE,0}", '""',
-    "SEQUENCE(40)", "TAKE(xs,2)", "INDEX(xs,1)",
+    "SEQUENCE(40)", "TAKE(xs,2)", "INDEX(xs,1)", '{"a",1;"b",2}', '{"b";"A"}',
 ]  # fmt: skip
 LEAVES = {
     "s": ["v", "v", "v", "1", "2", "0.1", "n", "INDEX(state,1,1)"],
