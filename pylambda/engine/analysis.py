@@ -47,6 +47,12 @@ def is_repeatable(step: Step) -> bool:
     return all([_is_repeatable_itself(each) for each in step.walk()])
 
 
+def is_harmless(step: Step) -> bool:
+    """Whether it may be run where it is not wanted: a loop might take any time there."""
+    calls = [each for each in step.walk() if isinstance(each, BuiltinCall)]
+    return is_repeatable(step) and not any([call.builtin.loops for call in calls])
+
+
 def _is_repeatable_itself(step: Step) -> bool:
     if type(step) is NameUse and not step.named.is_lambda:
         code = step.named.closure.code
@@ -54,9 +60,19 @@ def _is_repeatable_itself(step: Step) -> bool:
             code.derived[is_repeatable] = False  # should the name lead back to itself
             code.derived[is_repeatable] = is_repeatable(code.body)
         return bool(code.derived[is_repeatable])
+    if type(step) is MakeClosure:
+        return is_repeatable(step.code.body)
+    if isinstance(step, BuiltinCall) and (step.builtin.loops or step.builtin.calls_back):
+        return step.builtin.loops and any(map(is_written_in_place, step.children[-1:]))
     if isinstance(step, BuiltinCall):
-        return not (step.builtin.volatile or step.builtin.loops)
-    return type(step) not in (Apply, NameUse, MakeClosure)
+        return not step.builtin.volatile
+    return type(step) not in (Apply, NameUse)
+
+
+def is_written_in_place(function: Step) -> bool:
+    """Whether the function that a loop is given is a LAMBDA, or the name of SUM or its kin."""
+    value = function.value if type(function) is Constant else None
+    return type(function) is MakeClosure or (type(value) is Builtin and value.takes_cells)
 
 
 def size_with_callees(code: Code) -> float:

@@ -39,7 +39,7 @@ class Bettor(Writer):
         super().__init__()
         # Floats that may be infinite or NaN. Arithmetic hands that on, so they are checked late.
         self._unchecked: set[ast.expr] = set()
-        self._spare_slots = count(1 << 20)
+        self.spare_slots = count(1 << 20)
         self.fixed: set[str] = set()  # the names that are the same in every turn
         self.before: list[ast.stmt] = []  # what runs once, ahead of the loop
 
@@ -175,7 +175,7 @@ class Bettor(Writer):
     def _as_step(self, value: ast.expr) -> Step:
         if type(value) is ast.Constant:
             return Constant(value.value)  # type: ignore[arg-type]
-        self.locals[slot := next(self._spare_slots)] = value
+        self.locals[slot := next(self.spare_slots)] = value
         return Local(slot)
 
     def on_numbers(self, sign: str, left: ast.expr, right: ast.expr) -> ast.expr:
@@ -226,6 +226,7 @@ class Bettor(Writer):
             assert type(result) is ast.Name
             rescue = py.assign(result.id, general)
             self.block[-1] = py.attempt(self.block[-1], self.constant(REFUSALS), None, rescue)
+            self.block.append(py.when(py.compare(result, ast.NotEq, result), [rescue]))
         if _gives_logical(function, len(numbers)):
             return self.insist(result, bool)
         self._unchecked.add(number := self.insist(result, float))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pylambda.engine.analysis import is_cheap, is_repeatable, recurses
+from pylambda.engine.analysis import is_cheap, is_harmless, recurses
 from pylambda.engine.branches import Branch, run_in_lanes
 from pylambda.engine.steps import Frame, Step
 from pylambda.values.arrays import Array, Mask, Shape
@@ -44,7 +44,7 @@ class Ahead:
         for guard in self.guards:
             if (mask := guard.holds(frame)) is not None:
                 wanted = wanted & mask
-            elif not is_repeatable(self.step):
+            elif not is_harmless(self.step):
                 return False
             if not wanted.any():
                 frame[self.slot] = 0.0

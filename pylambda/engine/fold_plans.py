@@ -4,11 +4,11 @@ from functools import cached_property
 from itertools import count
 from typing import Any, Final, NamedTuple
 
-from pylambda.engine.analysis import Demand, Demands, demands, is_repeatable, recurses
+from pylambda.engine.analysis import Demand, Demands, demands, is_harmless, recurses
 from pylambda.engine.branches import Branch
 from pylambda.engine.closures import Code, MakeClosure
 from pylambda.engine.fold_ahead import Ahead, Guard
-from pylambda.engine.rewrites import inlined
+from pylambda.engine.inlining import Helper, inlined
 from pylambda.engine.steps import (
     FIRST_PARAMETER,
     BuiltinCall,
@@ -32,12 +32,12 @@ _COMMUTATIVE: Final = ("final +", "+", "*", "MAX", "MIN")
 class FoldPlan:
     """A LAMBDA's body, as steps to run `ahead` into slots, and the `rest`, which reads those."""
 
-    def __init__(self, code: Code, split: bool, scan: bool) -> None:
+    def __init__(self, code: Code, split: bool, scan: bool, helpers: tuple[Helper, ...]) -> None:
         self.scan = scan
         self.ahead: list[Ahead] = []
         self._stateful = {STATE}
         self._new_slots = count(ELEMENT + 1 + len(code.locals))
-        body = inlined(code.body, self._new_slots)
+        body = inlined(code.body, self._new_slots, helpers)
         self.rest = self._split(body, (), False) if split else body
         self.inputs = sorted(self.rest.free - {STATE})
         self.loops: dict[object, Any] = {}  # as they are compiled
@@ -46,7 +46,7 @@ class FoldPlan:
         """`blind` says that the state decides whether it runs, so it must be harmless if not."""
         if type(step) is MakeClosure or not step.free.isdisjoint(self._stateful):
             return False
-        return not blind or is_repeatable(step)
+        return not blind or is_harmless(step)
 
     def _split(self, step: Step, guards: tuple[Guard, ...], blind: bool) -> Step:
         if not step.children:
@@ -119,10 +119,10 @@ class Stretch(NamedTuple):
     trail: Trail | None
 
 
-def plan_for(code: Code, split: bool, scan: bool) -> FoldPlan:
-    key = FoldPlan, split, scan
+def plan_for(code: Code, split: bool, scan: bool, helpers: tuple[Helper, ...] = ()) -> FoldPlan:
+    key = FoldPlan, split, scan, helpers
     if key not in code.derived:
-        code.derived[key] = FoldPlan(code, split, scan)
+        code.derived[key] = FoldPlan(code, split, scan, helpers)
     plan: FoldPlan = code.derived[key]
     return plan
 

@@ -8,6 +8,7 @@ from pylambda.engine.closures import Closure
 from pylambda.engine.fold_loops import looped
 from pylambda.engine.fold_plans import ELEMENT, STATE, Stretch, plan_for, searches
 from pylambda.engine.fold_shortcuts import restarting, running, stacked
+from pylambda.engine.inlining import opened
 from pylambda.engine.running import check_limits
 from pylambda.engine.steps import CLOSURE, DEPTH
 from pylambda.functions.loops import CHUNK, in_chunks, in_order, trail_of
@@ -26,7 +27,7 @@ def fold(
     count = elements.lanes[0]
     is_long = count >= code.scope.fewest_to_fold
     check_limits(depth)
-    captured = dict(zip(range(-len(closure.captured), 0), closure.captured))
+    captured, helpers = opened(closure)
     if is_long and not outer and not scan:  # the first step gives the state its usual shape
         state = closure.call([state, lane(elements, (0,))], depth - 1)
         elements, count = lane_range(elements, 1, count), count - 1
@@ -35,11 +36,11 @@ def fold(
         nonlocal state
         frame = {DEPTH: depth, CLOSURE: closure, ELEMENT: lane_range(elements, start, stop)}
         frame |= captured
-        plan, ticks = plan_for(code, batched, scan), context.volatile
+        plan, ticks = plan_for(code, batched, scan, helpers), context.volatile
         for ahead in plan.ahead:
             # Every element needs its own RAND().
             if not ahead.run(frame, (stop - start, *outer)) or ticks != context.volatile:
-                plan = plan_for(code, False, scan)
+                plan = plan_for(code, False, scan, helpers)
                 break
         stretch = Stretch(plan, frame, stop - start, outer, trail)
         for way in (stacked, running, restarting):

@@ -5,6 +5,7 @@ the bet on any value for which the built-in would give an error.
 """
 
 import ast
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
@@ -300,7 +301,8 @@ def _sorted(items: list[Any], breadth: int, place: int, descending: bool) -> lis
 
 
 def _sort(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
-    index, order, by_column = [*map(writer.setting, settings), *[OMITTED] * 3][:3]
+    given: list[Any] = [*map(writer.setting, settings), *[OMITTED] * 3]
+    index, order, by_column = given[:3]
     if order not in (OMITTED, 1, -1) or by_column not in (OMITTED, 0, 1):
         return None
     listing = as_listing(writer, array, COLUMNS if by_column == 1 else ROWS)
@@ -365,6 +367,31 @@ def _match(
     return writer.set(writer.invoke(_found, writer.constant(step), writer.whole(key), items))
 
 
+def _last_not_above(items: list[float], key: float) -> float:
+    if items != sorted(items) or key < items[0]:
+        raise ValueError
+    return float(bisect_right(items, key))
+
+
+def _older_match(writer: "Unroller", step: Step, key: Form, array: Form, *given: Form) -> Form:
+    if [*map(writer.setting, given)] not in ([], [1.0]):
+        return _match([0.0], writer, step, key, array, *given)
+    listing = as_listing(writer, array) if writer.type_of(key) is float else None
+    if listing is None or listing.kinds != (float,):
+        return None
+    items = items_of(writer, listing)
+    return writer.set(writer.invoke(_last_not_above, items, writer.whole(key)), float)
+
+
+def _lookup(writer: "Unroller", step: Step, key: Form, array: Form, results: Form = None) -> Form:
+    if type(array) is not Cells or type(results) is not Cells:
+        return None
+    if array.plane.shape != results.plane.shape or array.whole is not None:
+        return None
+    position = _older_match(writer, step, key, array)
+    return position and _index(writer, step, results, position)
+
+
 # Each takes the writer, the call, and the forms of its arguments.
 RULES: Final[dict[str, Callable[..., Form]]] = {
     "VSTACK": partial(_stack, ROWS),
@@ -380,5 +407,6 @@ RULES: Final[dict[str, Callable[..., Form]]] = {
     "SMALL": partial(_kth, _small_at),
     "LARGE": partial(_kth, _large_at),
     "XMATCH": partial(_match, []),
-    "MATCH": partial(_match, [0.0]),
+    "MATCH": _older_match,
+    "LOOKUP": _lookup,
 }

@@ -1,15 +1,14 @@
 """Rewriting steps into others that give the same result sooner."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from typing import Final, TypeAlias
 
-from pylambda.engine.analysis import is_repeatable, size_with_callees
-from pylambda.engine.closures import Apply, MakeClosure
-from pylambda.engine.names import NameUse, UnknownName, known_lambda
+from pylambda.engine.analysis import is_repeatable
+from pylambda.engine.closures import MakeClosure
+from pylambda.engine.names import NameUse, UnknownName
 from pylambda.engine.steps import (
-    FIRST_PARAMETER,
     BuiltinCall,
     Constant,
     Hoisted,
@@ -23,9 +22,6 @@ from pylambda.functions.arrays.sorting import take_sorted
 from pylambda.functions.registry import Builtin
 from pylambda.syntax.nodes import Span
 from pylambda.values.batches import Value
-from pylambda.values.scalars import OMITTED
-
-_MOST_INLINED: Final = 150  # steps
 
 
 def hoist(body: Step) -> Step:
@@ -49,33 +45,6 @@ def hoist(body: Step) -> Step:
         return step.with_children(children)
 
     return visit(body)
-
-
-def inlined(step: Step, new_slots: Iterator[int]) -> Step:
-    """With each call of a small named LAMBDA that does not recurse written out as a LET."""
-    if type(step) is Hoisted:
-        return step
-    step = step.with_children([inlined(child, new_slots) for child in step.children])
-    callee = known_lambda(step.children[0]) if type(step) is Apply else None
-    if callee is None or not callee.accepts(len(step.children) - 1):
-        return step
-    code = callee.code
-    if size_with_callees(code) > _MOST_INLINED:
-        return step
-    count = len(code.parameters)
-    slots = dict(zip(range(FIRST_PARAMETER, FIRST_PARAMETER + count + len(code.locals)), new_slots))
-    arguments = [*step.children[1:], *[Constant(OMITTED)] * count][:count]
-    body = inlined(_renumbered(code.body, slots), new_slots)
-    return Let([*slots.values()][:count], [*arguments, body], step.span)
-
-
-def _renumbered(step: Step, slots: Mapping[int, int]) -> Step:
-    if type(step) is Local:
-        return Local(slots[step.slot], step.span)
-    children = [_renumbered(child, slots) for child in step.children]
-    if type(step) is Let:
-        return Let([slots[slot] for slot in step.slots], children, step.span)
-    return step.with_children(children)
 
 
 # From the inner call's arguments and the outer call's other ones; None defers to the two calls.

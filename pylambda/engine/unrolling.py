@@ -15,6 +15,7 @@ from pylambda.engine.analysis import Demand
 from pylambda.engine.betting import SCALARS, Bettor, Form
 from pylambda.engine.branches import Branch
 from pylambda.engine.forms import MOST_CELLS, Cells, Listing, NotUnrollable
+from pylambda.engine.inner_loops import is_inner_loop, written_out
 from pylambda.engine.listings import RULES, as_cells, items_of, line_by_line
 from pylambda.engine.rewrites import Fused
 from pylambda.engine.steps import BuiltinCall, Constant, Operation, Step
@@ -99,6 +100,13 @@ class Unroller(Bettor):
             if array.data.size <= MOST_CELLS:
                 cells = [self.constant(cell) for cell in array.cells()]
                 return Cells.of(cells, array.shape, self.constant(array))
+        if is_inner_loop(step):
+            assert isinstance(step, BuiltinCall)
+            *state, array = forms = [self.form(child) for child in step.children[:-1]]
+            if type(array) is Cells:
+                return written_out(self, step, array, *state)
+            values = [*map(self.whole, forms), self.write(step.children[-1])]
+            return self.set(self.general(step, values))
         return super().form(step.apart() if type(step) is Fused else step, demand)
 
     def _cell_by_cell(self, work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
@@ -122,13 +130,11 @@ class Unroller(Bettor):
 
     def _like(self, form: Form, other: Form) -> Form:
         """Bet that a scalar is of the one type that the other's cells have."""
-        kinds = (
-            {*map(self.type_of, other.along())}
-            if type(other) is Cells
-            else {*getattr(other, "kinds", ())}
-        )
-        if self.type_of(form) is None and len(kinds) == 1 and None not in kinds:
-            return self.insist(self.read(form), kinds.pop())
+        if self.type_of(form) is None and type(other) in (Cells, Listing):
+            kinds = other.kinds if type(other) is Listing else map(self.type_of, other.along())
+            kind, *others = set(kinds)
+            if kind and not others:
+                return self.insist(self.read(form), kind)
         return form
 
     def truth(self, step: Branch, first: Form) -> ast.expr | None:

@@ -164,7 +164,8 @@ def _extreme(arguments: tuple[Value, ...], rules: Rules, pick: np.ufunc, start: 
 
 def _in_each_lane(operation: np.ufunc, kind: int, values: Sequence[Any]) -> Array | None:
     """Scalars and batches of scalars, all of one kind, combined."""
-    scalar, planes = float if kind == NUMBER else bool, []
+    scalar = float if kind == NUMBER else bool
+    planes: list[Any] = []
     for value in values:
         if type(value) is Array and value.scalar and value.kind == kind:
             planes.append(value.data)

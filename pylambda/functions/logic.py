@@ -25,7 +25,7 @@ from pylambda.values.coercion import (
     to_numbers,
 )
 from pylambda.values.errors import NA, VALUE, ExcelError, Fault
-from pylambda.values.scalars import ERROR, LOGICAL, OMITTED, Scalar
+from pylambda.values.scalars import ERROR, LOGICAL, NUMBER, OMITTED, Scalar
 from pylambda.values.shapes import align
 from pylambda.values.small import is_small, operand_for
 
@@ -128,7 +128,19 @@ def if_(condition: BatchedRange, if_true: Batched, if_false: Batched = False) ->
     return _select(_IF, condition, [if_true, if_false])
 
 
-@builtin("CHOOSE", selector=_CHOOSE)
+def _choose_quickly(index: Any, *values: Any) -> Array | None:
+    """As in `CHOOSE({1,2,3}, x, y, z)`, which builds an array."""
+    if type(index) is not Array or index.kind != NUMBER or not is_small(index, len(values) + 1):
+        return None
+    numbers = index.cells()
+    if {*map(type, values)} <= {float, str, bool} and 1 <= min(numbers) <= max(numbers) <= len(
+        values
+    ):
+        return Array.of_cells([values[int(number) - 1] for number in numbers], index.shape)
+    return None
+
+
+@builtin("CHOOSE", selector=_CHOOSE, quick=_choose_quickly)
 def choose_(index: BatchedRange, *values: Batched) -> Value:
     return _select(_CHOOSE, index, values)
 

@@ -17,6 +17,9 @@ SCALARS = [
     "XLOOKUP({s},{{0;1;1;3}},{{4;5;6;7}},,{k})", "LOOKUP({s},{{0,1,1,3}},{{4,5,6,7}})",
     "VLOOKUP({s},{a},{i})", "VLOOKUP({s},{a},1,0)",
     "VLOOKUP({s},grid,2)", "XMATCH({s},xs,{k})", "FIND({s},{s})",
+    "XMATCH({s},SORT({a}),{k},2)", "LOOKUP({s},SORT({a}),{a})", "near({s})", "both({s},{s})",
+    "REDUCE({s},{a},LAMBDA(p,q,p*0.5+q+({s})))", "REDUCE(0,{a},MAX)",
+    "REDUCE(0,{a},LAMBDA(p,q,p+ISREF(q)))",
     "LET(q,{s},q*q+{s})", "@({a})",
 ]  # fmt: skip
 ARRAYS = [
@@ -30,7 +33,8 @@ ARRAYS = [
     "INDEX({a},{i},0)", "INDEX({a},,{i})", "TRANSPOSE({a})", "TOCOL({a})", "WRAPROWS({a},2)",
     "MMULT({a},{a})", "MMULT({a},{{0.5,1;0.25,0}})", "LARGE({a},{{1,2}})", "FILTER({a},({a})>0)",
     "SEQUENCE({i},{i},{k},{k})", "INDEX(grid,{i},0)", "Twice({a})", "LET(r,{a},r-{s})",
-    "HSTACK({a},{a})", "SORT({a},2)", "({a})&({s})", "({a})=({s})",
+    "HSTACK({a},{a})", "SORT({a},2)", "({a})&({s})", "({a})=({s})", "near({a})",
+    "BYCOL({a},MAX)", "BYROW({a},LAMBDA(p,SUM(p)-({s})))", "MAP({a},LAMBDA(p,IF(p>1,p,{s})))",
 ]  # fmt: skip
 TURNS = [
     "{a}", "state*0.5+{s}", "state-({a})", "VSTACK(state,{s})", "HSTACK(state,{s})",
@@ -74,9 +78,13 @@ def data(random):
 def formula(random, depth=2):
     turn = random.choice(TURNS).format_map(_Fields(random, depth))
     fold = f"({random.choice(STARTS)},{random.choice(['xs', 'xs', '+xs'])},LAMBDA(state,v,{turn}))"
+    helpers = (
+        "scaled,LAMBDA(by,LAMBDA(p,p*(by+1))),near,scaled(-0.5),far,scaled(n),"
+        "both,LAMBDA(p,[q],near(p)+far(q))"
+    )
     if random.random() < 0.1:
-        return f"SCAN{fold}"
-    return f"LET(last,REDUCE{fold},VSTACK(ISREF(last),TYPE(last),last))"
+        return f"LET({helpers},SCAN{fold})"
+    return f"LET({helpers},last,REDUCE{fold},VSTACK(ISREF(last),TYPE(last),last))"
 
 
 class _Fields:

@@ -92,7 +92,7 @@ def _older_search(keys: Array, line: Array, direction: float) -> Indexes:
     return np.where(keys.where(BLANK), -1, found) if keys.has(BLANK) else found
 
 
-def _one_search(key: Any, grid: Any, mode: Any, older: bool = False) -> int | None:
+def _one_search(key: Any, grid: Any, mode: Any, order: Any, older: bool = False) -> int | None:
     """The cheap way for one plain key and a plain line, or None. MATCH is of the `older` kind."""
     if type(key) is Ref and key.is_cell:
         key = key.value()
@@ -102,6 +102,10 @@ def _one_search(key: Any, grid: Any, mode: Any, older: bool = False) -> int | No
         grid = grid.used().read()
     if type(grid) is not Array or (finder := grid.cached(finder_of)) is None:
         return None
+    if order is not OMITTED and order != 1:
+        if order != 2 or type(key) is not float or mode not in (EXACT, SMALLER, LARGER):
+            return None
+        return finder.by_halving(key, mode)
     if mode is OMITTED or mode == EXACT:
         is_pattern = older and type(key) is str and wildcards.has_wildcards(key)
         return None if is_pattern else finder.first_equal(key)
@@ -124,7 +128,7 @@ def _positions(found: Indexes) -> Array:
 def _xmatch_quickly(
     key: Any, array: Any, mode: Any = OMITTED, order: Any = OMITTED
 ) -> Value | None:
-    return position_of(_one_search(key, array, mode)) if order is OMITTED or order == 1 else None
+    return position_of(_one_search(key, array, mode, order))
 
 
 @builtin("XMATCH", XLFN, quick=_xmatch_quickly)
@@ -135,7 +139,7 @@ def xmatch(value: Cells, array: Unread, match_mode: Int = EXACT, search_mode: In
 def _match_quickly(key: Any, array: Any, direction: Any = 1.0) -> Value | None:
     if (type(direction) is not float and type(direction) is not bool) or direction < 0:
         return None
-    return position_of(_one_search(key, array, SMALLER if direction else EXACT, True))
+    return position_of(_one_search(key, array, SMALLER if direction else EXACT, OMITTED, True))
 
 
 @builtin("MATCH", quick=_match_quickly)
@@ -166,15 +170,11 @@ def _xlookup_quickly(
 ) -> Value | None:
     if type(results) is not Ref and (type(results) is not Array or results.data.ndim > 2):
         return None
-    at = _one_search(key, searched, mode) if order is OMITTED or order == 1 else None
+    at = _one_search(key, searched, mode, order)
     if at is None or type(otherwise) is Ragged:
         return None
-    if (
-        at >= 0
-        and type(results) is type(searched) is Array
-        and results.data.shape == searched.data.shape
-    ):
-        return results.cell(at)
+    if type(results) is type(searched) is Array and results.data.shape == searched.data.shape:
+        return results.cell(at) if at >= 0 else _otherwise(otherwise)
     try:
         return _picked(results, at, _runs_down(searched, results), otherwise)
     except Fault:
@@ -288,7 +288,7 @@ def _table_lookup_quickly(
         return None
     if not 1 <= line <= (table.columns if down else table.rows):
         return None
-    at = _one_search(key, _edge(table, down), SMALLER if approximate else EXACT, True)
+    at = _one_search(key, _edge(table, down), SMALLER if approximate else EXACT, OMITTED, True)
     if at is None or at < 0:
         return position_of(at)
     row, column = (at + 1, int(line)) if down else (int(line), at + 1)
@@ -306,7 +306,10 @@ def hlookup(value: Cells, table: OlderTable, row: Nums, approximate: Flag = True
 
 
 def _lookup_quickly(key: Any, array: Any, results: Any = OMITTED) -> Value | None:
-    if type(results) is not type(array) or (at := _one_search(key, array, SMALLER, True)) is None:
+    if (
+        type(results) is not type(array)
+        or (at := _one_search(key, array, SMALLER, OMITTED, True)) is None
+    ):
         return None
     if (
         at < 0

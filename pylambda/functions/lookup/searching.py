@@ -69,6 +69,13 @@ class Finder:
         is_repeated = first and at > 0 and numbers[at - 1] == numbers[at]
         return bisect_left(numbers, numbers[at]) if is_repeated else at
 
+    def by_halving(self, key: float, mode: float) -> int | None:
+        """As `find_by_halving`, if the numbers all ascend; else None."""
+        at = self.nearest(key, True, True)
+        if at is None or mode == LARGER or (at >= 0 and self._ascending[at] == key):
+            return at
+        return -1 if mode == EXACT else (at if at >= 0 else len(self._ascending)) - 1
+
 
 def finder_of(array: Array) -> Finder | None:
     """None unless it is a plain line. Use it through `array.cached`."""
