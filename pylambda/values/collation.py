@@ -138,7 +138,7 @@ def identities(pool: Pool) -> tuple[dict[str, int], Indexes]:
 
 def ranks(pool: Pool) -> Indexes:
     """Each item's place in the order, equal for equal texts. Use it through `pool.cached`."""
-    if _is_short(pool):
+    if _is_short(pool, True):
         return pool.cached(_distinct_short_keys)[0]
     if pool.size > _FEW_TEXTS and (keys := pool.cached(simple_keys)) is not None:
         return _ranks_of_rows(keys)
@@ -165,12 +165,24 @@ def _keys_with_ties(texts: list[str]) -> NDArray[Any] | None:
     return None if keys is None else np.hstack([keys, ties])
 
 
-def _is_short(pool: Pool) -> bool:
-    return pool.size > _FEW_TEXTS and short_keys(pool) is not None
+def _short_keys_with_ties(pool: Pool) -> NDArray[np.int64] | None:
+    keys = _weighed(pool, _TIE_WEIGHTS)
+    return keys[:, 0] if keys is not None and keys.shape[1] == 1 else None
+
+
+def _short_keys_for(pool: Pool, ordered: bool) -> NDArray[np.int64] | None:
+    """`short_keys`. If they need only match, hyphens and apostrophes can count as letters."""
+    if (keys := short_keys(pool)) is not None or ordered or pool.cached(simple_keys) is not None:
+        return keys
+    return pool.cached(_short_keys_with_ties)
+
+
+def _is_short(pool: Pool, ordered: bool) -> bool:
+    return pool.size > _FEW_TEXTS and _short_keys_for(pool, ordered) is not None
 
 
 def _distinct_short_keys(pool: Pool) -> tuple[Indexes, NDArray[np.int64]]:
-    keys = short_keys(pool)
+    keys = _short_keys_for(pool, False)
     assert keys is not None
     return distinct(keys)
 
@@ -181,7 +193,9 @@ def _distinct_sort_keys(pool: Pool) -> list[str]:
 
 def numbering(pool: Pool, ordered: bool) -> Indexes:
     """A number below the pool's size for each item, equal for equal texts; in order if asked."""
-    return pool.cached(ranks) if ordered or _is_short(pool) else pool.cached(identities)[1]
+    if _is_short(pool, ordered):
+        return pool.cached(_distinct_short_keys)[0]
+    return pool.cached(ranks) if ordered else pool.cached(identities)[1]
 
 
 def places_among(pool: Pool, other: Pool, ordered: bool) -> tuple[Indexes, Mask]:
@@ -191,8 +205,16 @@ def places_among(pool: Pool, other: Pool, ordered: bool) -> tuple[Indexes, Mask]
     """
     if other is pool:
         return numbering(pool, ordered), np.ones(pool.size, np.bool_)
-    if _is_short(pool) and (keys := short_keys(other)) is not None:
-        return places_in(pool.cached(_distinct_short_keys)[1], keys)
+    many = max(pool.size, other.size) > _FEW_TEXTS
+    is_keyed = many and _short_keys_for(pool, ordered) is not None
+    if is_keyed and (keys := _short_keys_for(other, ordered)) is not None:
+        own_places, known_keys = pool.cached(_distinct_short_keys)
+        places, held = places_in(known_keys, keys)
+        if ordered or pool.size > _FEW_TEXTS:
+            return places, held
+        renumbered = np.zeros(len(known_keys) + 1, np.intp)
+        renumbered[own_places] = numbering(pool, ordered)
+        return renumbered.take(places), held
     numbers = pool.cached(identities)[0]
     folded = map(str.lower, other.texts())
     items = np.fromiter(map(numbers.get, folded, repeat(-1)), np.intp, other.size)

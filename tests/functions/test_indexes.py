@@ -19,7 +19,9 @@ FRACTIONS = [n / 7 for n in range(-40, 40)] + [1e300]
 SHORT = [f"{letter}{n}" for letter in "kK_" for n in range(30)]
 LONG = [f"Customer number {n}" for n in range(40)] + ["customer NUMBER 7"]
 UNUSUAL = [*SHORT[:20], "é1", "É1", "k-1", "k'1", "ß"]
-VOCABULARIES = [WHOLE, FRACTIONS, SHORT, LONG, UNUSUAL, [*WHOLE[:30], *SHORT[:30], True, False]]
+HYPHENED = [*SHORT[:20], *[f"{start}{n}" for start in ("k-", "K-", "k'", "-k") for n in range(20)]]
+MIXTURE = [*WHOLE[:30], *SHORT[:30], True, False]
+VOCABULARIES = [WHOLE, FRACTIONS, SHORT, LONG, UNUSUAL, HYPHENED, MIXTURE]
 
 
 @st.composite
@@ -83,6 +85,12 @@ def test_comparison(cells, keys, fixed_width):
     )
     pairs = zip(map(order, cells), map(order, keys))
     assert flat(result) == [(a < b) + 2 * (a == b) + 4 * (a >= order(keys[0])) for a, b in pairs]
+
+
+@settings(seeded, max_examples=80)
+@given(cells=columns(40), keys=columns(), ordered=st.booleans())
+def test_many_keys_among_few_cells(cells, keys, ordered):
+    assert_same_batched(f"=MAP(k,LAMBDA(q,XMATCH(q,x,{int(ordered)})))", x=cells, k=keys)
 
 
 @seeded
