@@ -30,14 +30,14 @@ def _required(body: Callable[..., Any]) -> int:
     return body.__code__.co_argcount - len(body.__defaults__ or ())
 
 
-def toolpak(name: str, prefix: str = "") -> Callable[[Body], Body]:
+def toolpak(name: str, prefix: str = "", **forms: Any) -> Callable[[Body], Body]:
     """Declare a ToolPak function: an empty argument takes its default, or is #N/A without one."""
 
     def declare(body: Body) -> Body:
         def check(arguments: list[Value]) -> ExcelError | None:
             return refuse_empty(arguments[: _required(body)])
 
-        return builtin(name, prefix, empty_is_default=True, shortcut=check)(body)
+        return builtin(name, prefix, empty_is_default=True, shortcut=check, **forms)(body)
 
     return declare
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Final, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
+from pylambda.functions.lifting import AwkwardLanes
 from pylambda.values.arrays import Array, Floats, Mask, Plane, choose
 from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import as_array, attempt, errors_of, map_pooled, to_number
@@ -71,6 +72,12 @@ class Outcome:
     def abandon(self, code: str, why: str) -> NoReturn:
         """Give this error in every lane that has none yet."""
         raise Unbatchable if self.failures else Fault(code, why)
+
+    def set_aside(self) -> None:
+        """Have the body called again without the lanes that failed, which get only their error."""
+        if self.failures:
+            mask, errors = self.failures[0]
+            raise AwkwardLanes(mask[..., 0, 0], errors)
 
     def fail_on_errors(self, array: Array) -> None:
         """Give each lane's first error in `array`."""
@@ -285,8 +292,12 @@ class Pairs(Outcome):
         if arrays[0].kind != NUMBER or arrays[1].kind != NUMBER:
             for array in arrays:
                 self.fail_on_errors(array)
-            self.present = flat(arrays[0].where(NUMBER)) & flat(arrays[1].where(NUMBER))
-            self.count = add_up(self.present)
+            present = flat(arrays[0].where(NUMBER)) & flat(arrays[1].where(NUMBER))
+            if present.ndim > 1:
+                self.present, self.count = present, add_up(present)
+            else:
+                self.first, self.second = self.first[present], self.second[present]
+                self.count = len(self.first)
 
     def total(self, terms: Plane) -> Any:
         """The sum of one term for each pair."""

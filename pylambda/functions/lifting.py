@@ -10,7 +10,15 @@ import numpy as np
 
 from pylambda.functions.kinds import Kind, Mode
 from pylambda.values.arrays import Array, Mask, Plane, Shape, choose, fail_where, of_plane
-from pylambda.values.batches import Unbatchable, Value, common_lanes, each_lane, pack, run_on
+from pylambda.values.batches import (
+    Unbatchable,
+    Value,
+    common_lanes,
+    each_lane,
+    pack,
+    run_on,
+    select,
+)
 from pylambda.values.coercion import (
     as_array,
     attempt,
@@ -26,7 +34,7 @@ from pylambda.values.limits import MAX_TEXT
 from pylambda.values.memory import TEXTS_AT_A_TIME, characters_in, check_characters
 from pylambda.values.pool import Pool
 from pylambda.values.references import Ref
-from pylambda.values.scalars import NUMBER, TEXT, Scalar
+from pylambda.values.scalars import KIND_OF_TYPE, NUMBER, TEXT, Scalar
 from pylambda.values.shapes import align
 
 if TYPE_CHECKING:
@@ -35,25 +43,27 @@ if TYPE_CHECKING:
 DEFAULT: Final = object()  # in place of an argument that takes its default
 
 _NOT_A_NUMBER: Final = "the result is too large or not a real number"
+_PLAIN_TYPES: Final = {"number": float, "logical": bool}
 _UNCHANGED: Final = {(to_number, NUMBER), (to_text, TEXT)}
 
 
 class AwkwardLanes(Unbatchable):
     """Raised by a body that can take a batch without these lanes, and is then given that.
 
-    They get `error` or, without one, a call each.
+    They get the cells of `errors` or, without those, a call each.
     """
 
-    def __init__(self, mask: Mask, error: ExcelError | None = None) -> None:
-        self.mask = mask
-        self.error = error
+    def __init__(self, mask: Mask | np.bool_, errors: Array | None = None) -> None:
+        self.mask = np.asarray(mask)
+        self.errors = errors
 
 
 def require(holds: Mask, code: str, why: str) -> None:
     """End the body with an error, for those lanes in which any cell of `holds` is false."""
     if not holds.all():
-        error = ExcelError(code, why)
-        raise Fault(error) if holds.ndim == 2 else AwkwardLanes(~holds.all((-2, -1)), error)
+        if holds.ndim == 2:
+            raise Fault(code, why)
+        raise AwkwardLanes(~holds.all((-2, -1)), Array.of_scalar(ExcelError(code, why)))
 
 
 def checked(result: Array | Plane) -> Array:
@@ -108,25 +118,27 @@ def call_once(plan: "Plan", values: list[Any]) -> Value:
     try:
         result = _run(plan.body, arguments)
     except AwkwardLanes as awkward:
-        return _call_apart(plan, values, awkward)
+        return _call_apart(partial(call_once, plan), values, awkward.mask, awkward.errors)
     if type(result) is np.ndarray or (type(result) is Array and not plan.gives_whole):
         return checked(result).as_scalar()
     value: Value = checked_scalar(result)
     return value
 
 
-def _call_apart(plan: "Plan", values: list[Any], awkward: AwkwardLanes) -> Value:
-    step: Any = partial(attempt, partial(call_once, plan))
+def _call_apart(
+    call: Callable[[Any], Any], values: list[Any], mask: Mask, errors: Array | None
+) -> Value:
+    step: Any = partial(attempt, call)
     lanes = common_lanes(values)
-    mask = np.broadcast_to(awkward.mask, lanes)
+    mask = np.broadcast_to(mask, lanes)
     if mask.all():
-        return awkward.error or each_lane(step, values)
+        return each_lane(step, values) if errors is None else errors.as_scalar()
     usual, others = np.flatnonzero(~mask), np.flatnonzero(mask)
-    results = [
-        run_on(step, values, usual, lanes),
-        awkward.error or run_on(step, values, others, lanes, few=mask.size),
-    ]
-    return pack(results, [usual, others], lanes)
+    if errors is None:
+        apart = run_on(step, values, others, lanes, few=mask.size)
+    else:
+        apart = select(errors.as_scalar(), np.unravel_index(others, lanes))
+    return pack([run_on(step, values, usual, lanes), apart], [usual, others], lanes)
 
 
 def call_on_numbers(plan: "Plan", values: list[Any]) -> Value | None:
@@ -153,8 +165,24 @@ def call_on_numbers(plan: "Plan", values: list[Any]) -> Value | None:
     return checked(outcome).flagged(array.scalar)
 
 
+def _call_on_scalars(plan: "Plan", values: list[Any]) -> Value | None:
+    """`call_vectorised` for numbers and logicals that need no conversion, as on a fold's state."""
+    planes = []
+    for kind, value in zip(plan.kinds, values):
+        if kind.mode is not Mode.VECTOR or _PLAIN_TYPES.get(kind.label) is not type(value):
+            return None
+        planes.append(kind.unwrap(Array(np.array(value, ndmin=2), KIND_OF_TYPE[type(value)])))
+    outcome = _run(plan.body, planes)
+    if isinstance(outcome, Array | np.ndarray):
+        outcome = (outcome if isinstance(outcome, Array) else of_plane(outcome)).cell(0)
+    result: Value = checked_scalar(outcome)
+    return result
+
+
 def call_vectorised(plan: "Plan", values: list[Any]) -> Value:
     """Call the body once on all elements, then put the arguments' errors back."""
+    if (found := _call_on_scalars(plan, values)) is not None:
+        return found
     positions = [
         position
         for position, kind in enumerate(plan.kinds)
@@ -178,6 +206,8 @@ def call_vectorised(plan: "Plan", values: list[Any]) -> Value:
         outcome = _run(plan.body, arguments)
     except Fault as fault:
         outcome = fault.error
+    except AwkwardLanes as awkward:  # an argument's error would come before theirs
+        return _call_apart(partial(call_vectorised, plan), values, awkward.mask, None)
     if isinstance(outcome, Array | np.ndarray):
         result = checked(outcome)
     else:

@@ -7,9 +7,10 @@ import numpy as np
 
 from pylambda.functions.gathering import Outcome, PerLane, add_up, flat
 from pylambda.functions.kinds import Int, Stack
+from pylambda.functions.lifting import require
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.arrays import Array, Floats
-from pylambda.values.batches import Unbatchable, Value
+from pylambda.values.batches import Value
 from pylambda.values.errors import NUM, VALUE, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import NUMBER
@@ -37,8 +38,8 @@ def _only_numbers(array: Array, outcome: Outcome) -> Floats:
 
 def _finished(matrix: Floats, outcome: Outcome) -> Array:
     """A failure is one error in place of a whole matrix, which a batch of matrices cannot hold."""
-    if outcome.failures or np.count_nonzero(np.isfinite(matrix)) < matrix.size:
-        raise Unbatchable if matrix.ndim > 2 else Fault(NUM, "a result is too large")
+    outcome.set_aside()
+    require(np.isfinite(matrix), NUM, "a result is too large")
     return Array(matrix)
 
 

@@ -61,6 +61,8 @@ DRAWS = {
     "c": lambda r: r.choice(
         [2.0, "2", ">0.5", "<=2", "<>2", "a", "<>A", "=b", ">a", "a*", "", "="]
     ),
+    "z": lambda r: r.choice(["", "i", "-j", "3-4i", "1.5e308+1.5e308i", "2j", "x", 0.0, 2.0]),
+    "g": lambda r: column(r, [*NUMBERS[:4], None, "2", True, ExcelError("#N/A")], r.randint(1, 4)),
     "e": lambda r: r.choice([1.0, 7.0, 11.0, 9.0, "0101011", "1111111", OMITTED]),
     "h": lambda r: r.choice([column(r, [45003.0, 45004.5, 45005.0, 45030.0, None]), 45010.0]),
 }
@@ -73,7 +75,8 @@ PLAIN_CALLS = """
     EXPON.DIST:nnb PHI:n NORMSDIST:n STDEV.S:v VAR.P:v STDEV:nnn MEDIAN:v LARGE:vn SMALL:sn
     PERCENTILE:vn QUARTILE:vn COUNTIF:rc COUNTIFS:rcrc SUMIF:rc SUMIF:rcs SUMIFS:src AVERAGEIF:rcs
     AVERAGEIFS:srcrc MAXIFS:src MINIFS:src CONCAT:tu CONCATENATE:tt TEXTJOIN:tbut VALUE:t LEN:t
-    LEFT:tt SUBSTITUTE:tttn TEXTAFTER:ttn TEXTBEFORE:ttn
+    LEFT:tt SUBSTITUTE:tttn TEXTAFTER:ttn TEXTBEFORE:ttn IMSUM:zz IMPRODUCT:zzz IMDIV:zz
+    IMABS:z IMEXP:z MEDIAN:g SMALL:gn QUARTILE:gn
 """.split()  # noqa: SIM905
 
 
@@ -163,6 +166,18 @@ def test_long_columns(call):
         "CONCAT(MODE.MULT(r))",
         "MODE(r, r * 2)",
         'CONCAT(FREQUENCY(r, {"a"}))',
+        *[f"T.TEST(r, {{1,2,2,5}}, 2, {kind})" for kind in (1, 2, 3)],
+        "T.TEST(TAKE(r,,2), DROP(r,,2), 1, 2)",
+        'T.TEST(r, {"a"}, 1, 2)',
+        "F.TEST(TAKE(r,,2), r)",
+        "Z.TEST(r, 1)",
+        "Z.TEST(r, INDEX(r, 1), INDEX(r, 2))",
+        "CHISQ.TEST(TAKE(r,,2), DROP(r,,2))",
+        "HYPGEOM.DIST(INDEX(r, 1), 3 * INDEX(r, 2), 9, 20, INDEX(r, 3) > 1)",
+        "SUM(MINVERSE(WRAPROWS(r, 2)))",
+        "SUM(MMULT(WRAPROWS(r, 2), {1;1E+308}))",
+        "FVSCHEDULE(INDEX(r, 1), r)",
+        "XNPV(INDEX(r, 1), r, r * 100)",
         "XNPV(0.1, r, {1,50,400,900})",
         "XNPV(0.1, {1,2,3,4}, r * 100)",
         "XNPV(0.1, r, r * 0 + {1,50,400,900})",

@@ -5,10 +5,10 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, reduce
-from typing import Annotated, Final, NamedTuple
+from functools import cache, lru_cache, partial, reduce
+from typing import Annotated, Any, Final, TypeAlias
 
-from pylambda.functions.closed_forms import toolpak
+from pylambda.functions.closed_forms import Body, toolpak
 from pylambda.functions.engineering.bases import StrictText, strict_text
 from pylambda.functions.gathering import cells_in, is_single
 from pylambda.functions.kinds import Range, StrictNum, each
@@ -19,30 +19,48 @@ from pylambda.values.errors import DIV0, NUM, VALUE, Fault
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import OMITTED, Scalar, describe
 
+_PLAIN: Final = frozenset({str, float})
 _NO_RESULT: Final = "the result is infinite or too large"
 
 
-class Written(NamedTuple):
-    number: complex
-    suffix: str  # "i", "j", or none for a real number
+Written: TypeAlias = tuple[complex, str]  # with "i", "j", or no suffix for a real number
 
 
 @cache
 def _pattern() -> re.Pattern[str]:
     size = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-    return re.compile(rf"([+-]?{size}(?=[+-]|\Z))?(?:([+-]?)({size})?([ij]))?", re.ASCII)
+    return re.compile(rf"(?:[+-]?{size}(?=[+-]|\Z))?(?:[+-]?(?:{size})?([ij]))?", re.ASCII)
+
+
+@lru_cache(maxsize=16)  # a fold's state is often read several times
+def _parsed(text: str) -> Written | None:
+    if (match := _pattern().fullmatch(text)) is None:
+        return None
+    number = complex(text.replace("i", "j") or 0) + 0j  # no negative zero
+    return (number, match[1] or "") if cmath.isfinite(number) else None
 
 
 def _read(value: Scalar) -> Written:
     if type(value) is float:
-        return Written(complex(value + 0.0), "")
-    match = _pattern().fullmatch(strict_text(value))
-    if match is not None:
-        real, sign, size, suffix = match.groups("")
-        imaginary = float(sign + (size or "1")) if suffix else 0.0
-        if cmath.isfinite(number := complex(float(real or 0) + 0.0, imaginary + 0.0)):
-            return Written(number, suffix)
-    raise Fault(NUM, f"{describe(value)} is not a complex number")
+        return complex(value + 0.0), ""
+    if (written := _parsed(value if type(value) is str else strict_text(value))) is None:
+        raise Fault(NUM, f"{describe(value)} is not a complex number")
+    return written
+
+
+def _quickly(compute: Callable[..., Any], *arguments: Any) -> Any:
+    """The result for plain text and numbers, unless it is an error."""
+    if not _PLAIN.issuperset(map(type, arguments)):
+        return None
+    try:
+        return compute(*map(_read, arguments))
+    except (Fault, OverflowError):
+        return None
+
+
+def _declare_body(name: str, prefix: str = "") -> Callable[[Body], Body]:
+    """Declare a ToolPak function all of whose arguments are complex."""
+    return lambda body: toolpak(name, prefix, quick=partial(_quickly, body))(body)
 
 
 Complex = Annotated[Written, each("complex number", _read, refuses_ranges=True)]
@@ -60,11 +78,14 @@ def _text(number: complex, suffix: str) -> str:
 
 
 def _computed(formula: Callable[..., complex], *arguments: Written) -> str:
-    suffixes = {argument.suffix for argument in arguments} - {""}
-    if len(suffixes) > 1:
-        raise Fault(VALUE, "the numbers mix i and j")
+    numbers, suffix = [], ""
+    for number, own in arguments:
+        if own and suffix and own != suffix:
+            raise Fault(VALUE, "the numbers mix i and j")
+        numbers.append(number)
+        suffix = suffix or own
     try:
-        return _text(formula(*[argument.number for argument in arguments]), "".join(suffixes))
+        return _text(formula(*numbers), suffix)
     except (ArithmeticError, ValueError):
         raise Fault(NUM, _NO_RESULT) from None
 
@@ -77,9 +98,9 @@ def complex_number(real_num: StrictNum, i_num: StrictNum, suffix: StrictText = "
 
 
 def _declare_part(name: str, part: Callable[[complex], float]) -> None:
-    @toolpak(name)
+    @_declare_body(name)
     def body(inumber: Complex) -> float:
-        return part(inumber.number)
+        return part(inumber[0])
 
 
 def _angle(number: complex) -> float:
@@ -95,7 +116,7 @@ _declare_part("IMARGUMENT", _angle)
 
 
 def _declare(name: str, formula: Callable[[complex], complex], prefix: str = "") -> None:
-    @toolpak(name, prefix)
+    @_declare_body(name, prefix)
     def body(inumber: Complex) -> str:
         return _computed(formula, inumber)
 
@@ -130,12 +151,12 @@ def power(inumber: Complex, number: StrictNum) -> str:
     return _computed(lambda base: _power(base, number), inumber)
 
 
-@toolpak("IMSUB")
+@_declare_body("IMSUB")
 def difference(inumber1: Complex, inumber2: Complex) -> str:
     return _computed(operator.sub, inumber1, inumber2)
 
 
-@toolpak("IMDIV")
+@_declare_body("IMDIV")
 def quotient(inumber1: Complex, inumber2: Complex) -> str:
     return _computed(operator.truediv, inumber1, inumber2)
 
@@ -150,11 +171,11 @@ def _gathered(arguments: Iterable[Value]) -> Iterator[Written]:
             yield from map(_read, as_array(argument).cells())
 
 
-@builtin("IMSUM")
-def total(*inumbers: Range) -> str:
-    return _computed(lambda *terms: reduce(operator.add, terms, 0j), *_gathered(inumbers))
+def _declare_fold(name: str, formula: Callable[..., complex]) -> None:
+    @builtin(name, quick=partial(_quickly, partial(_computed, formula)))
+    def body(*inumbers: Range) -> str:
+        return _computed(formula, *_gathered(inumbers))
 
 
-@builtin("IMPRODUCT")
-def product(*inumbers: Range) -> str:
-    return _computed(lambda *terms: reduce(operator.mul, terms or [0j]), *_gathered(inumbers))
+_declare_fold("IMSUM", lambda *terms: reduce(operator.add, terms, 0j))
+_declare_fold("IMPRODUCT", lambda *terms: reduce(operator.mul, terms or [0j]))

@@ -16,13 +16,14 @@ from pylambda.functions.kinds import (
     Num,
     Nums,
     Range,
+    Stack,
     StrictNum,
     StrictNums,
-    Table,
 )
+from pylambda.functions.lifting import AwkwardLanes
 from pylambda.functions.registry import builtin
 from pylambda.values.arrays import Array, Floats
-from pylambda.values.batches import Unbatchable, Value
+from pylambda.values.batches import Value
 from pylambda.values.dates import LAST_DAY
 from pylambda.values.errors import DIV0, NUM, VALUE, Fault
 from pylambda.values.limits import reserve
@@ -120,8 +121,9 @@ def internal_rate_of_return(values: BatchedRange, guess: Num = _USUAL_GUESS) -> 
 def _dated_flows(values: Value, dates: Value, strict: bool) -> tuple[Floats, Floats]:
     """The flows and their times in years. `strict` refuses blanks, and then with #NUM!."""
     arrays = side_by_side([values, dates])
-    if any(array.lanes and array.kind != NUMBER for array in arrays):
-        raise Unbatchable
+    for array in arrays:
+        if array.lanes and array.kind != NUMBER:
+            raise AwkwardLanes(~flat(array.where(NUMBER)).all(-1))
     for array in arrays:
         if (error := array.first_error()) is not None:
             raise Fault(error)
@@ -136,9 +138,9 @@ def _dated_flows(values: Value, dates: Value, strict: bool) -> tuple[Floats, Flo
     if arrays[0].has(BLANK):
         days = np.where(flat(arrays[0].where(BLANK)) & (days == 0), days[0], days)  # an unused row
     first = days[..., :1]
-    if first.min() < 0 or np.count_nonzero(days < first) or days.max() > LAST_DAY:
+    if (misdated := ((first < 0) | (days < first) | (days > LAST_DAY)).any(-1)).any():
         if days.ndim > 1:
-            raise Unbatchable
+            raise AwkwardLanes(misdated)
         raise Fault(NUM, "a date is before the first one, or outside the calendar")
     return flows, (days - first) / 365
 
@@ -169,8 +171,9 @@ def dated_rate_of_return(values: Range, dates: Range, guess: StrictNum = _USUAL_
 
 
 @toolpak("FVSCHEDULE")
-def scheduled_future_value(principal: StrictNums, schedule: Table) -> Cells:
+def scheduled_future_value(principal: StrictNums, schedule: Stack) -> Cells:
     outcome = Outcome()
     outcome.fail_on_errors(schedule)
-    outcome.fail(schedule.has(TEXT) or schedule.has(LOGICAL), VALUE, "a rate is not a number")
-    return outcome.spoil(principal * np.prod(1 + schedule.floats()))
+    unusable = flat(schedule.where(TEXT) | schedule.where(LOGICAL)).any(-1)
+    outcome.fail(unusable, VALUE, "a rate is not a number")
+    return outcome.spoil(principal * flat(1 + schedule.floats()).prod(-1)[..., None, None])

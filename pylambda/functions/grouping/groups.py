@@ -1,21 +1,22 @@
 """Rows gathered into nested groups, and a function's value for each group."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pylambda.functions.arrays.slicing import column_of
 from pylambda.functions.arrays.sorting import Level, sort_keys
-from pylambda.functions.lifting import checked
+from pylambda.functions.lifting import checked, first_cell
 from pylambda.functions.registry import Builtin, builtins
 from pylambda.values.arrays import Array, Indexes, choose, combine
-from pylambda.values.coercion import as_array
+from pylambda.values.coercion import as_array, dereference
 from pylambda.values.errors import CALC, VALUE, ExcelError, Fault
 from pylambda.values.ranking import distinct, first_positions, stable_order
 from pylambda.values.scalars import NUMBER, Function
 from pylambda.values.scale import scale_of
 
+_FEWEST_ALIKE = 8  # groups of one size, for which a batch beats a call each
 _SKIPPING_BLANKS = frozenset(
     {"SUM", "AVERAGE", "COUNT", "MAX", "MIN", "MEDIAN", "STDEV.S", "VAR.S"}
 )
@@ -62,8 +63,13 @@ class Measure(NamedTuple):
         rows, starts, sizes = groups.members()
         classes = np.frexp(sizes)[1] if self._skips_blanks else sizes
         order = stable_order(classes)
-        results = []
-        for alike in np.split(order, np.flatnonzero(np.diff(classes[order])) + 1):
+        rare = np.bincount(classes)[classes[order]] < _FEWEST_ALIKE
+        alone, order = order[rare], order[~rare]
+        spans = zip(starts[alone].tolist(), sizes[alone].tolist())
+        calls = [[self.values[rows[start : start + size]]] for start, size in spans]
+        results = [self._each(calls)] if calls else []
+        cuts = np.flatnonzero(np.diff(classes[order])) + 1
+        for alike in np.split(order, cuts) if len(order) else ():
             steps = np.arange(sizes[alike].max())[:, None]
             columns = self.values[rows.take(starts[alike] + steps, mode="clip"), 0]
             if (beyond := steps >= sizes[alike]).any():
@@ -72,7 +78,7 @@ class Measure(NamedTuple):
             if type(result) is ExcelError and result.code == CALC:
                 raise Fault(result)
             results.append(as_array(result).broadcast((1, len(alike)))[0])
-        return combine(results, np.concatenate)[order.argsort()]
+        return combine(results, np.concatenate)[np.append(alone, order).argsort()]
 
     def _relative(self, groups: Groups, wholes: Groups) -> Array:
         if not self.function.accepts(2):
@@ -83,13 +89,15 @@ class Measure(NamedTuple):
             if sums.kind == all_sums.kind == NUMBER and all_sums.data.all():
                 return checked(sums.data / all_sums.data[wholes.of_row[groups.first_rows]])
         totals = self._parts(wholes)
-        results = [
-            as_array(self.function.call([part, totals[whole]]))
-            for part, whole in zip(self._parts(groups), wholes.of_row[groups.first_rows].tolist())
-        ]
-        if any(result.data.size > 1 for result in results):
+        owners = wholes.of_row[groups.first_rows].tolist()
+        return self._each([[part, totals[at]] for part, at in zip(self._parts(groups), owners)])
+
+    def _each(self, calls: list[Any]) -> Array:
+        """The function's value for each list of arguments."""
+        results: list[Any] = [dereference(self.function.call(each)) for each in calls]
+        if any(type(result) is Array and result.data.size > 1 for result in results):
             raise Fault(CALC, "the function must give one value for each group")
-        return Array.of_cells([result.cell(0) for result in results], (groups.count,))
+        return Array.of_cells([*map(first_cell, results)], (len(calls),))
 
     def _parts(self, groups: Groups) -> list[Array]:
         rows, starts, _ = groups.members()

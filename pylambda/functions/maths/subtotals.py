@@ -124,7 +124,8 @@ def aggregate(function_num: Int, options: Int, *refs: Batched) -> Value:
             raise Unbatchable
         data = _without(data, data.where(ERROR) & skips[2])
     elif type(data) is Ref or type(data) is Areas:
-        data = Areas(tuple(_visible(ref, *skips) for ref in _ranges((data,))))
+        areas = tuple(_visible(ref, *skips) for ref in _ranges((data,)))
+        data = areas[0] if len(areas) == 1 else Areas(areas)
     elif type(data) is ExcelError and skips[2]:
         data = None
     return function.call([data, k])

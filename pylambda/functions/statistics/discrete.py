@@ -1,11 +1,10 @@
 """Distributions of counts. Every count is truncated."""
 
-import math
 from typing import Any, Final
 
 import numpy as np
 
-from pylambda.functions.kinds import NO, Cells, Flag, Flags, Num, Nums
+from pylambda.functions.kinds import NO, Cells, Flags, Nums
 from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.statistics.special import (
@@ -17,11 +16,13 @@ from pylambda.functions.statistics.special import (
     special,
     within,
 )
-from pylambda.values.arrays import Floats
-from pylambda.values.errors import NUM, Fault
-from pylambda.values.limits import reserve
+from pylambda.values.arrays import Floats, Indexes, fail_where
+from pylambda.values.context import active
+from pylambda.values.errors import NUM
+from pylambda.values.limits import MAX_CELLS
 
 _MOST_TRIALS: Final = 2.0**53
+_TERMS_AT_A_TIME: Final = 1 << 16
 _VANISHING: Final = 40  # standard deviations from the mean, past which a probability underflows
 
 
@@ -106,28 +107,44 @@ def poisson_dist(x: Nums, mean: Nums, cumulative: Flags) -> Cells:
     return within((x >= 0) & (mean >= 0), result)
 
 
+def _hypergeometric_sums(terms: Indexes, *counts: Floats) -> Floats:
+    """For each of these flat cases, the chance of `k` and of the counts just below it."""
+    if active.context is not None and active.context.deadline is not None:
+        active.context.check_time()
+    starts = terms.cumsum() - terms
+    k, drawn, marked, size = (each.repeat(terms) for each in counts)
+    k, share = k - (np.arange(len(k)) - starts.repeat(terms)), drawn / size
+    ways = log_binomial(k, marked, share) + log_binomial(drawn - k, size - marked, share)
+    all_ways = log_binomial(counts[1], counts[3], share[starts])
+    # A zero in front of each stretch has it added up just as `sum` would.
+    chances = np.insert(np.exp(ways - all_ways.repeat(terms)), starts, 0.0)
+    return np.minimum(np.add.reduceat(chances, starts + np.arange(len(starts))), 1.0)
+
+
 @builtin("HYPGEOM.DIST", XLFN)
 def hypgeom_dist(
-    sample_s: Num, number_sample: Num, population_s: Num, number_pop: Num, cumulative: Flag
-) -> float:
-    k, drawn, marked, size = (
-        count // 1 for count in (sample_s, number_sample, population_s, number_pop)
+    sample_s: Nums, number_sample: Nums, population_s: Nums, number_pop: Nums, cumulative: Flags
+) -> Cells:
+    *counts, cumulative = np.broadcast_arrays(
+        *map(np.floor, (sample_s, number_sample, population_s, number_pop)), cumulative
     )
-    if min(k, drawn, marked) < 0 or max(drawn, marked) > size or size < 1:
-        raise Fault(NUM, "a count is negative or larger than the population")
-    fewest, most, share = max(drawn + marked - size, 0), min(drawn, marked), drawn / size
-    reach = _VANISHING * math.sqrt(most) // 1
-    if cumulative and k >= min(most, marked * share + reach):
-        return 1.0
-    if not fewest <= k <= most:
-        return 0.0
-    terms = int(min(k - fewest, 2 * reach)) + 1 if cumulative else 1
-    reserve((terms, 1))
-    counts = k - np.arange(terms)
-    ways = log_binomial(counts, marked, share) + log_binomial(drawn - counts, size - marked, share)
-    return min(float(np.exp(ways - log_binomial(drawn, size, share)).sum()), 1.0)
+    k, drawn, marked, size = counts
+    fewest, most = np.maximum(drawn + marked - size, 0), np.minimum(drawn, marked)
+    domain = (np.minimum(k, most) >= 0) & (np.maximum(drawn, marked) <= size) & (size >= 1)
+    reach = np.floor(_VANISHING * np.sqrt(most))
+    certain = cumulative & (k >= np.minimum(most, marked * (drawn / size) + reach))
+    terms = np.where(cumulative, np.minimum(k - fewest, 2 * reach), 0) + 1
+    summed = domain & ~certain & (fewest <= k) & (k <= most)
+    chances = np.where(summed, np.nan, certain)  # NaN stays where there are too many terms
+    cases = np.flatnonzero(summed & (terms <= MAX_CELLS))
+    lengths = terms.take(cases).astype(np.intp)
+    cuts = np.flatnonzero(np.diff(lengths.cumsum() // _TERMS_AT_A_TIME)) + 1
+    for some, sizes in zip(np.split(cases, cuts), np.split(lengths, cuts)):
+        if len(some):
+            chances.flat[some] = _hypergeometric_sums(sizes, *[each.flat[some] for each in counts])
+    return fail_where(~domain, chances, NUM, "a count is negative or larger than the population")
 
 
 @builtin("HYPGEOMDIST")
-def hypgeomdist(sample_s: Num, number_sample: Num, population_s: Num, number_pop: Num) -> float:
-    return hypgeom_dist(sample_s, number_sample, population_s, number_pop, False)
+def hypgeomdist(sample_s: Nums, number_sample: Nums, population_s: Nums, number_pop: Nums) -> Cells:
+    return hypgeom_dist(sample_s, number_sample, population_s, number_pop, NO)

@@ -11,7 +11,6 @@ from pylambda.functions.gathering import (
     is_single,
 )
 from pylambda.functions.kinds import BatchedRange, Num, Range
-from pylambda.functions.lifting import AwkwardLanes
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.text.lanes import by_lane
 from pylambda.values.arrays import Array, Floats, Indexes
@@ -92,8 +91,7 @@ def frequency(data_array: BatchedRange, bins_array: BatchedRange) -> Value:
     """The bins may be in any order. Of equal bins, the first gets the count."""
     data = Numbers([data_array])
     given = Numbers([bins_array], after=data).joined()
-    if data.failures:
-        raise AwkwardLanes(data.failures[0][0][..., 0, 0])
+    data.set_aside()
     values, bins = data.joined().filled(np.nan), given.filled(np.nan)
     lanes, size = common_shape([values.shape[:-1], bins.shape[:-1]]), bins.shape[-1]
     order = np.argsort(bins, kind="stable")

@@ -29,7 +29,7 @@ from pylambda.values.limits import reserve
 from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.ranking import places_in
 from pylambda.values.references import Areas, Ref
-from pylambda.values.scalars import NUMBER
+from pylambda.values.scalars import ERROR, NUMBER
 from pylambda.values.shapes import common_shape
 from pylambda.values.small import is_small
 
@@ -96,20 +96,23 @@ def _kth(data: _Sorted, k: Floats, positions: Floats) -> Array:
 
 
 def _in_order(cells: Array) -> Floats:
-    return np.sort(cells.data, axis=None)
+    """Its numbers, or none if it has an error."""
+    if cells.kind == NUMBER:
+        return np.sort(cells.data, axis=None)
+    return np.empty(0) if cells.has(ERROR) else np.sort(cells.data[cells.where(NUMBER)])
 
 
 def _quickly(
     pick: Callable[[Floats, float], float | None], array: Value, k: Value = 0.0
 ) -> float | None:
-    """`pick` from the sorted cells of a small array that holds only numbers."""
+    """`pick` from the sorted numbers of a small array."""
     if type(k) is not float:
         return None
     if type(array) is Ref and array.rows * array.columns < LARGE_ARRAY:
         array = array.read()
-    if type(array) is not Array or array.kind != NUMBER or not is_small(array):
+    if type(array) is not Array or not is_small(array):
         return None
-    result = pick(array.cached(_in_order), k)
+    result = pick(ordered, k) if len(ordered := array.cached(_in_order)) else None
     return result + 0.0 if result is not None and isfinite(result) else None
 
 

@@ -62,7 +62,9 @@ def _finds(find_text: Texts, within_text: Texts, start_num: Nums = ONE) -> Cells
 
 @text_function("FIND", "FINDB", on_arrays=_finds)
 def find(find_text: Text, within_text: Text, start_num: Num = 1.0) -> float:
-    if start_num == 1 and within_text.isascii() and (index := within_text.find(find_text)) >= 0:
+    if start_num == 1 and within_text.isascii():
+        if (index := within_text.find(find_text)) < 0:
+            raise Fault(VALUE, _NOT_FOUND)
         return index + 1.0
     return _position(within_text, within_text.find(find_text, _start_index(within_text, start_num)))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pylambda.functions.kinds import ONE, Cells, Num, Nums, Range, RawCells, RawSingle, Text, Texts
-from pylambda.functions.registry import XLFN, Builtin, builtin, declared
+from pylambda.functions.registry import XLFN, builtin, declared
 from pylambda.functions.text.characters import characters_of, cut, instance_in
 from pylambda.functions.text.fitting import folded
 from pylambda.functions.text.forms import FEW_CELLS, Declined, Switch
@@ -46,6 +46,7 @@ def _find_delimiter(
     return spans[abs(instance) - 1] if abs(instance) <= len(spans) else None
 
 
+@builtin("either side", empty_is_default=True)
 def _sides(
     after: Switch,
     text: Texts,
@@ -83,10 +84,6 @@ def _sides(
 
 
 def _declare_side(name: str, after: bool) -> None:
-    form = Builtin(
-        name, _sides, prefix="", **{**(builtin.__kwdefaults__ or {}), "empty_is_default": True}
-    )
-
     def on_arrays(arguments: list[Value]) -> Value | None:
         text = arguments[0].value() if type(arguments[0]) is Ref else arguments[0]
         if type(text) is not Array:
@@ -98,7 +95,7 @@ def _declare_side(name: str, after: bool) -> None:
         ):
             return None
         try:
-            return form.call([after, *arguments])
+            return declared("either side").call([after, *arguments])
         except Declined:
             return None
 
