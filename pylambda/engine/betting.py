@@ -41,10 +41,15 @@ class Bettor(Writer):
         self._unchecked: set[ast.expr] = set()
         self.spare_slots = count(1 << 20)
         self.fixed: set[str] = set()  # the names that are the same in every turn
-        self.before: list[ast.stmt] = []  # what runs once, ahead of the loop
+        self.before: list[ast.stmt] = []
 
     def lose_if(self, test: ast.expr) -> None:
         self.block.append(py.when(test, [py.leave_loop()]))
+
+    def once(self, value: ast.expr) -> ast.expr:
+        """Compute it ahead of the loop."""
+        self.before.append(py.assign(name := self.new_name(), value))
+        return py.name(name)
 
     def insist(self, value: ast.expr, wanted: type) -> ast.expr:
         """The value, known from here on to be of this type."""
@@ -204,10 +209,9 @@ class Bettor(Writer):
 
     def _tabulated(self, step: BuiltinCall, forms: list[Form], demand: Demand) -> ast.expr:
         key, *others = [self.whole(form) for form in forms]
-        look_up, is_read = self.new_name(), py.literal(demand is Demand.VALUE)
-        table = self.invoke(tabulated, self.constant(step), py.listed(others), is_read)
-        self.before.append(py.assign(look_up, table))
-        return self.set(py.call(py.name(look_up), key))
+        is_read = py.literal(demand is Demand.VALUE)
+        look_up = self.once(self.invoke(tabulated, self.constant(step), py.listed(others), is_read))
+        return self.set(py.call(look_up, key))
 
     def apply_floats(
         self,

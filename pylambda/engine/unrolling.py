@@ -16,7 +16,8 @@ from pylambda.engine.betting import SCALARS, Bettor, Form
 from pylambda.engine.branches import Branch
 from pylambda.engine.forms import MOST_CELLS, Cells, Listing, NotUnrollable
 from pylambda.engine.inner_loops import is_inner_loop, written_out
-from pylambda.engine.listings import RULES, as_cells, items_of, line_by_line
+from pylambda.engine.listing_rules import RULES
+from pylambda.engine.listings import as_cells, items_of, line_by_line
 from pylambda.engine.rewrites import Fused
 from pylambda.engine.steps import BuiltinCall, Constant, Operation, Step
 from pylambda.engine.writer import COMPARISONS

@@ -51,13 +51,17 @@ _NONE, _TRUE, _FALSE = py.literal(None), py.literal(True), py.literal(False)
 _GLOBALS: Final = {each.__name__: each for each in (type, len, float, bool, str, Ref, ExcelError)}
 
 
-def square(value: ast.expr) -> ast.expr:
+def _square(value: ast.expr) -> ast.expr:
     return py.binary(value, ast.Mult, value)
 
 
-def is_far_from_zero(total: ast.expr, augend: ast.expr) -> ast.expr:
-    """If this holds, a sum did not cancel so nearly that it would snap to 0."""
-    return py.compare(py.binary(square(total), ast.Mult, py.literal(1e28)), ast.Gt, square(augend))
+def is_far_from_zero(gap: ast.expr, operand: ast.expr) -> ast.expr:
+    """If this holds, `gap` is too large, beside the operand, to be snapped or rounded away.
+
+    What changes a float when it is added is at least 2^-55 of it.
+    """
+    moved = py.binary(py.binary(gap, ast.Mult, py.literal(2.0**-55 / NEAR)), ast.Add, operand)
+    return py.compare(moved, ast.NotEq, operand)
 
 
 def _is_finite(name: str, value: ast.expr) -> ast.expr:
@@ -219,7 +223,7 @@ class Writer:
             first, second = step.children
             if step.sign == "^":
                 left, right = operand(first), (py.literal(2.0),) * 2
-                quick = square(left[0])
+                quick = _square(left[0])
             else:
                 left = both_ways(first, level + 1)
                 right = operand(second) if step.sign == "/" else both_ways(second, level + 1)
@@ -404,8 +408,7 @@ def _are_equal_or_apart(left: ast.expr, right: ast.expr) -> list[ast.expr]:
             py.compare(left, ast.Lt, py.literal(bound - margin)),
         ]
     else:
-        gap = py.binary(py.named("gap", py.binary(left, ast.Sub, right)), ast.Mult, py.name("gap"))
-        apart = [py.compare(gap, ast.Gt, py.binary(square(right), ast.Mult, py.literal(NEAR**2)))]
+        apart = [is_far_from_zero(py.binary(left, ast.Sub, right), right)]
     return [py.any_of([*apart, py.compare(left, ast.Eq, right)])]
 
 

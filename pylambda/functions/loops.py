@@ -148,6 +148,10 @@ def trail_of(states: Sequence[Value], outer: Shape) -> Array:
     return combine([single_cells(state, (1, *outer)) for state in states], np.concatenate)
 
 
+def has_retreated(function: Function) -> bool:
+    return here().retreats.get(function.definition, 0) > _MOST_RETREATS
+
+
 def in_chunks(
     count: int,
     run: Callable[[int, int, bool], None],
@@ -162,7 +166,7 @@ def in_chunks(
     """
     retreats, key = (here().retreats, function.definition) if function else ({}, None)
     start = 0
-    if retreats.get(key, 0) > _MOST_RETREATS:
+    if function and has_retreated(function):
         size = 0
     while start < count:
         stop = min(start + size, count)

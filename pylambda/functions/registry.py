@@ -177,7 +177,7 @@ def builtin(
     exact: the types of scalars that the body takes as they are, giving a finished scalar.
     quick: tried first, on the raw arguments, for the usual call, where overhead would outweigh
         the work. None defers. It raises nothing, and makes no array that holds new errors, or
-        that is both large and larger than an argument.
+        that is both large and larger than its arguments.
     shortcut: tried next, on the list of raw arguments (never ragged ones), for forms that the
         kinds cannot express quickly, such as INDEX with a batch of positions. None defers.
     ragged: the same for arguments of which some are ragged, before they are cut into parts.

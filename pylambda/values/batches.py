@@ -6,6 +6,7 @@ them into parts that are regular again. A closure is batched when something that
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from math import prod
 from typing import Any, TypeAlias
 
@@ -138,9 +139,9 @@ def all_lanes(value: Value, lanes: Shape) -> list[Value]:
 
 
 def _lanes_in_turn(value: Value, lanes: Shape) -> Iterable[Value]:
-    """`all_lanes`, but a function, which may hold a long chain of others, only when it is due."""
-    if isinstance(value, Function) and value.lanes:
-        return (lane(value, index) for index in np.ndindex(lanes))
+    """`all_lanes`, but what may hold much, such as a chain of functions, only when it is due."""
+    if type(value) is Ragged or (isinstance(value, Function) and value.lanes):
+        return (lane(value, index) for index in product(*map(range, lanes)))
     return all_lanes(value, lanes)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
+from pylambda.functions.registry import find
 from pylambda.functions.running_totals import MOST_CELLS, RUNNING, down_to_each_row
 from pylambda.syntax import transform
 from pylambda.syntax.nodes import Call, Name, Node, Reference
@@ -36,7 +37,7 @@ def compute_down(calculator: "Calculator", run: Run, part: Node | None = None) -
     if any(_grows(each) for each in calculator.precedents(formula).footprints):
         node = transform(part or formula.computed_node(), with_running_totals)
         # A batch would hold all of its growing ranges, and their indexes, at once.
-        for reference in mentions_in(node).references:
+        for reference in mentions_in(transform(node, _without_ranges_taken_at_once)).references:
             for footprint in calculator.tracer.footprints(reference, formula):
                 if _grows(footprint) and footprint.swept(area).shape[0] > _LONGEST_GROWTH:
                     return None
@@ -73,6 +74,15 @@ def sweeping(calculator: "Calculator", run: Run) -> Iterator[None]:
     finally:
         for footprint in moving:
             footprint.sheet.reads.swept.clear()
+
+
+def _without_ranges_taken_at_once(node: Node) -> Node:
+    """COUNTIF and its kin go through a growing range only once."""
+    match node:
+        case Call(Name(name, None, None), arguments) if (found := find(name)) and found.ragged:
+            others = tuple([each for each in arguments if type(each) is not Reference])
+            return node if name.upper() in RUNNING else Call(node.callee, others, span=node.span)
+    return node
 
 
 def _grows(footprint: Footprint) -> bool:

@@ -50,7 +50,8 @@ def read_suite(path):
         return json.loads(path.read_text(encoding="utf-8"))
     suite = tomllib.loads(path.read_text(encoding="utf-8"))
     for workload in suite["workload"]:
-        workload["inputs"] = {name: suite["inputs"][name] for name in workload.get("inputs", ())}
+        if not isinstance(given := workload.get("inputs", []), dict):  # names of the suite's inputs
+            workload["inputs"] = {name: suite["inputs"][name] for name in given}
     return suite["workload"]
 
 

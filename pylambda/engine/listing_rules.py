@@ -1,0 +1,322 @@
+"""Writing calls of built-ins on a `Listing`.
+
+Each rule does only the usual case. It gives None for arguments of another kind, and its code loses
+the bet on any value for which the built-in would give an error.
+"""
+
+import ast
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, Final
+
+from pylambda.engine import python_tree as py
+from pylambda.engine.betting import Form
+from pylambda.engine.forms import LONGEST_SCANNED, Cells, Listing
+from pylambda.engine.listings import (
+    abreast,
+    as_cells,
+    as_listing,
+    at_hand,
+    common_kind,
+    items_of,
+    kinds_in_lines,
+    length_of,
+    part_across,
+    strand_of,
+)
+from pylambda.engine.steps import Step
+from pylambda.functions.arrays.access import COLUMNS, ROWS
+from pylambda.functions.arrays.slicing import taken_span
+from pylambda.functions.lookup.lookups import position_of
+from pylambda.functions.wildcards import has_wildcards
+from pylambda.values.scalars import OMITTED
+from pylambda.values.scale import identity_of
+
+if TYPE_CHECKING:
+    from pylambda.engine.unrolling import Unroller
+
+_ONE: Final = py.literal(1.0)
+
+
+def _stack(axis: int, writer: "Unroller", step: Step, first: Form, *others: Form) -> Form:
+    if all([type(form) is Listing and form.axis != axis for form in (first, *others)]):
+        return abreast(writer, [first, *others])
+    head = as_listing(writer, first, axis)
+    for form in others:
+        if head is None or (type(form) is Listing and form.axis != axis):
+            return None
+        if type(form) is Listing:
+            items = writer.set(py.binary(items_of(writer, head), ast.Add, items_of(writer, form)))
+            tail = form._replace(items=items, appended=())
+        else:
+            cells = writer.cells(form)
+            more, length = cells.along(axis), cells.plane.shape[axis]
+            kinds = kinds_in_lines(writer, more, length)
+            tail = Listing(head.items, axis, kinds, (*head.appended, *more), length)
+        if tail.breadth != head.breadth:
+            return None
+        total = head.length and tail.length and head.length + tail.length
+        head = tail._replace(kinds=tuple(map(common_kind, head.kinds, tail.kinds)), length=total)
+    return head
+
+
+def _counts(writer: "Unroller", listing: Form, rows: Form, columns: Form) -> tuple[int, int] | None:
+    """TAKE's or DROP's counts along the listing and across it, with 0 for one that is left out."""
+    if type(listing) is not Listing:
+        return None
+    given: list[Any] = [
+        OMITTED if form is None else writer.setting(form) for form in (rows, columns)
+    ]
+    if not all([each is OMITTED or (type(each) is float and abs(each) >= 1) for each in given]):
+        return None
+    along, across = [0 if each is OMITTED else int(each) for each in given]
+    return (along, across) if listing.axis == ROWS else (across, along)
+
+
+def _sliced(writer: "Unroller", items: ast.expr, start: int | None, stop: int | None) -> ast.expr:
+    return writer.set(py.item(items, writer.constant(slice(start, stop))))
+
+
+def _take(
+    writer: "Unroller", step: Step, array: Form, rows: Form = None, columns: Form = None
+) -> Form:
+    if (counts := _counts(writer, array, rows, columns)) is None:
+        return None
+    along, across = counts
+    if not along:
+        return part_across(writer, array, *taken_span(array.breadth, across or None))
+    if abs(count := along * array.breadth) > LONGEST_SCANNED:
+        return None
+    items = _sliced(
+        writer, at_hand(writer, array), *((None, count) if count > 0 else (count, None))
+    )
+    length = min(abs(along), array.length or abs(along))
+    taken = array._replace(items=items, appended=(), length=length)
+    if not across:
+        return taken
+    start, kept = taken_span(array.breadth, across)
+    plane = as_cells(writer, taken).plane
+    return Cells(
+        plane[:, start : start + kept] if array.axis == ROWS else plane[start : start + kept]
+    )
+
+
+def _drop(
+    writer: "Unroller", step: Step, array: Form, rows: Form = None, columns: Form = None
+) -> Form:
+    if (counts := _counts(writer, array, rows, columns)) is None:
+        return None
+    if not counts[0]:
+        return part_across(writer, array, max(counts[1], 0), array.breadth - abs(counts[1]))
+    if counts[1] or (array.length and array.length <= abs(counts[0])):
+        return None
+    count = counts[0] * array.breadth
+    items = _sliced(
+        writer, items_of(writer, array), *((count, None) if count > 0 else (None, count))
+    )
+    writer.lose_if(py.negated(items))
+    return array._replace(
+        items=items, appended=(), length=array.length and array.length - abs(counts[0])
+    )
+
+
+def _line_at(items: list[Any], breadth: int, number: float) -> list[Any]:
+    """Counted from 1, or from -1 at the end. Past either end there is no whole line."""
+    start = (int(number) - (number > 0)) * breadth
+    return items[start : start + breadth or None] if abs(number) >= 1 else []
+
+
+def _choose(axis: int, writer: "Unroller", step: Step, array: Form, *numbers: Form) -> Form:
+    if len(numbers) > 1 or writer.type_of(numbers[0]) not in (float, None):
+        return None
+    if type(array) is Listing and array.axis != axis:
+        at = writer.setting(numbers[0])
+        if type(at) is not float or abs(at) < 1:
+            return None
+        return part_across(writer, array, int(at) - 1 if at > 0 else array.breadth + int(at), 1)
+    if (listing := as_listing(writer, array, axis)) is None:
+        return None
+    number = writer.whole(writer.number(numbers[0]))
+    line = writer.invoke(_line_at, at_hand(writer, listing), py.literal(listing.breadth), number)
+    return as_cells(writer, listing._replace(items=line, appended=(), length=1))
+
+
+def _item_at(items: list[Any], breadth: int, line: float, place: float) -> Any:
+    if line < 1 or not 1 <= place <= breadth:
+        raise IndexError
+    return items[(int(line) - 1) * breadth + int(place) - 1]
+
+
+def _index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> Form:
+    if len(positions) == 2 and type(array) in (Cells, Listing):
+        for axis, (position, other) in ((ROWS, positions), (COLUMNS, positions[::-1])):
+            is_fixed = type(other) is ast.Constant or other is writer.constant(OMITTED)
+            if is_fixed and writer.setting(other) in (0.0, OMITTED):  # a whole line
+                if type(array) is Listing and array.axis != axis and array.breadth > 1:
+                    # Not for a single line, of which INDEX would give a scalar.
+                    writer.lose_if(py.compare(_size(array.axis, writer, step, array), ast.Eq, _ONE))
+                    is_forward = type(at := writer.setting(position)) is float and at > 0
+                    return _choose(axis, writer, step, array, position) if is_forward else None
+                if (listing := as_listing(writer, array, axis)) is None or listing.breadth == 1:
+                    return None
+                number = writer.whole(writer.number(position))
+                writer.lose_if(py.compare(number, ast.Lt, _ONE))
+                return _choose(axis, writer, step, listing, number)
+    listing = as_listing(writer, array)
+    if listing is None or len(positions) > 2 or (len(positions) == 1 and listing.breadth > 1):
+        return None
+    writer.check(numbers := [writer.number(position) for position in positions])
+    line, place = [*numbers[:: 1 if listing.axis == ROWS else -1], _ONE][:2]
+    items, breadth = at_hand(writer, listing), py.literal(listing.breadth)
+    at = place.value if type(place) is ast.Constant else None
+    kinds = listing.kinds[int(at) - 1 : int(at)] if type(at) is float else ()
+    kind = common_kind(*kinds or listing.kinds)
+    return writer.set(writer.invoke(_item_at, items, breadth, line, place), kind)
+
+
+def _size(axis: int, writer: "Unroller", step: Step, array: Form) -> Form:
+    if type(array) is Cells:
+        return py.literal(float(array.plane.shape[axis]))
+    if array.axis != axis:
+        return py.literal(float(array.breadth))
+    count = length_of(at_hand(writer, array))
+    return writer.set(py.binary(count, ast.Div, py.literal(array.breadth)), float)
+
+
+def _sorted(items: list[Any], breadth: int, place: int, descending: bool) -> list[Any]:
+    """By the numbers at one place in each line. Python's sort is stable in both directions."""
+    if breadth == 1:
+        return sorted(items, reverse=descending)
+    lines = sorted(zip(*[iter(items)] * breadth), key=itemgetter(place), reverse=descending)
+    return [*chain.from_iterable(lines)]
+
+
+def _sort(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
+    given: list[Any] = [*map(writer.setting, settings), *[OMITTED] * 3]
+    index, order, by_column = given[:3]
+    if order not in (OMITTED, 1, -1) or by_column not in (OMITTED, 0, 1):
+        return None
+    listing = as_listing(writer, array, COLUMNS if by_column == 1 else ROWS)
+    if listing is None or index not in (OMITTED, *range(1, listing.breadth + 1)):
+        return None
+    place = 0 if index is OMITTED else int(index) - 1
+    if listing.kinds[place] not in (float, None):
+        return None
+    listing = listing._replace(items=items_of(writer, listing), appended=())
+    if listing.kinds[place] is None:
+        items_of(writer, strand_of(writer, listing, place), True)
+    settings = tuple(map(py.literal, (listing.breadth, place, order == -1)))
+    kinds = (*listing.kinds[:place], float, *listing.kinds[place + 1 :])
+    items = writer.set(writer.invoke(_sorted, listing.items, *settings))
+    return listing._replace(items=items, kinds=kinds)
+
+
+def _small_at(ordered: list[float], k: float) -> float:
+    if not 1 <= k <= len(ordered):
+        raise IndexError
+    return ordered[int(k - 1)]
+
+
+def _large_at(ordered: list[float], k: float) -> float:
+    if not 1 <= k <= len(ordered):
+        raise IndexError
+    return ordered[int(len(ordered) - k)]
+
+
+def _kth(at: Callable[..., float], writer: "Unroller", step: Step, array: Form, k: Form) -> Form:
+    if (listing := as_listing(writer, array)) is None or type(k) is Listing:
+        return None
+    ordered = writer.set(writer.invoke(sorted, items_of(writer, listing, True)))
+
+    def pick(rank: ast.expr) -> ast.expr:
+        return writer.set(writer.invoke(at, ordered, writer.whole(writer.number(rank))), float)
+
+    return Cells.of([*map(pick, k.along())], k.plane.shape) if type(k) is Cells else pick(k)
+
+
+def _seeker(step: Step) -> Callable[[float | str, list[Any]], Any]:
+    """An exact match. A list only ever grows, so one that is searched again is worth an index."""
+    last: list[Any] | None = None
+    positions: dict[object, int] = {}
+    indexed = 0
+
+    def seek(key: float | str, items: list[Any]) -> Any:
+        nonlocal last, positions, indexed
+        wanted = key.lower() if type(key) is str else key
+        if items is last:
+            while indexed < len(items):
+                positions.setdefault(identity_of(items[indexed]), indexed)
+                indexed += 1
+            at = positions.get(wanted, -1)
+        elif last is not None and len(items) > LONGEST_SCANNED:
+            raise ValueError
+        else:
+            last, positions, indexed = items, {}, 0
+            cells = [*map(str.lower, items)] if type(key) is str else items
+            at = cells.index(wanted) if wanted in cells else -1
+        return at + 1.0 if at >= 0 else step.placed(position_of(at))
+
+    return seek
+
+
+def _match(
+    modes: list[float], writer: "Unroller", step: Step, key: Form, array: Form, *given: Form
+) -> Form:
+    """`modes` are those that must be given, for the first exact match."""
+    if [*map(writer.setting, given)] not in (modes, [0.0]):
+        return None
+    kind, listing = writer.type_of(key), as_listing(writer, array)
+    if listing is None or kind not in (float, str) or listing.kinds != (kind,):
+        return None
+    if kind is str and modes:
+        writer.lose_if(writer.invoke(has_wildcards, key))
+    seek = writer.once(writer.invoke(_seeker, writer.constant(step)))
+    return writer.set(py.call(seek, writer.whole(key), at_hand(writer, listing)))
+
+
+def _last_not_above(items: list[float], key: float) -> float:
+    if items != sorted(items) or key < items[0]:
+        raise ValueError
+    return float(bisect_right(items, key))
+
+
+def _older_match(writer: "Unroller", step: Step, key: Form, array: Form, *given: Form) -> Form:
+    if [*map(writer.setting, given)] not in ([], [1.0]):
+        return _match([0.0], writer, step, key, array, *given)
+    listing = as_listing(writer, array) if writer.type_of(key) is float else None
+    if listing is None or listing.kinds != (float,):
+        return None
+    items = items_of(writer, listing)
+    return writer.set(writer.invoke(_last_not_above, items, writer.whole(key)), float)
+
+
+def _lookup(writer: "Unroller", step: Step, key: Form, array: Form, results: Form = None) -> Form:
+    if type(array) is not Cells or type(results) is not Cells:
+        return None
+    if array.plane.shape != results.plane.shape or array.whole is not None:
+        return None
+    position = _older_match(writer, step, key, array)
+    return position and _index(writer, step, results, position)
+
+
+# Each takes the writer, the call, and the forms of its arguments.
+RULES: Final[dict[str, Callable[..., Form]]] = {
+    "VSTACK": partial(_stack, ROWS),
+    "HSTACK": partial(_stack, COLUMNS),
+    "TAKE": _take,
+    "DROP": _drop,
+    "CHOOSEROWS": partial(_choose, ROWS),
+    "CHOOSECOLS": partial(_choose, COLUMNS),
+    "INDEX": _index,
+    "ROWS": partial(_size, ROWS),
+    "COLUMNS": partial(_size, COLUMNS),
+    "SORT": _sort,
+    "SMALL": partial(_kth, _small_at),
+    "LARGE": partial(_kth, _large_at),
+    "XMATCH": partial(_match, []),
+    "MATCH": _older_match,
+    "LOOKUP": _lookup,
+}
