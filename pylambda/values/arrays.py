@@ -264,13 +264,19 @@ class Array:
         return self.cell(0) if self.data.ndim == 2 else self.flagged(True)
 
     def compact(self) -> "Array":
-        """The same cells with a pool no larger than the array, which is then cheap to map."""
-        if self.pool is None or self.pool.size <= self.data.size:
+        """The same cells with a pool no larger than they need, which is then cheap to map."""
+        if self.pool is None:
             return self
         if self.mixture is None:
+            if self.pool.size <= self.data.size:
+                return self
             codes = np.arange(self.data.size).reshape(self.data.shape)
             return Array(codes, self.kind, self.pool.take(self.data.ravel()))
+        if self.pool.size <= min(self.data.size, _FEW_CELLS):
+            return self
         pooled = _is_pooled(self.mixture)
+        if self.pool.size <= np.count_nonzero(pooled):
+            return self
         used = self.data[pooled].astype(np.intp)
         data = self.data.copy()
         data[pooled] = np.arange(len(used))
