@@ -23,7 +23,7 @@ from pylambda.values.arrays import Array, Floats, Indexes, Mask, choose, combine
 from pylambda.values.batches import Ragged, Value, all_lanes, each_part
 from pylambda.values.coercion import as_array, errors_of, to_logicals, to_numbers
 from pylambda.values.limits import reserve
-from pylambda.values.scalars import LOGICAL, NUMBER
+from pylambda.values.scalars import LOGICAL, NUMBER, Function
 
 _RUNNING: Final[dict[str, np.ufunc]] = {
     "final +": np.add, "final -": np.subtract, "+": np.add, "-": np.subtract, "*": np.multiply,
@@ -73,7 +73,11 @@ def restarting(stretch: Stretch, state: Value) -> Value:
     """IFs on the element that keep the state, add to it or replace it: streaks and filling down."""
     plan, frame, length, outer, trail = stretch
     start = values_of(state)
-    if not isinstance(plan.rest, Choice) or not is_single(start) or type(start) is Ragged:
+    if (
+        not isinstance(plan.rest, Choice)
+        or not is_single(start)
+        or isinstance(start, Ragged | Function)
+    ):
         return None
     if trail is None and start is not state:  # REDUCE may have to give that very reference
         return None

@@ -51,7 +51,10 @@ def inlined(step: Step, new_slots: Iterator[int], helpers: Sequence[Helper]) -> 
         return step
     arguments = [*given, *[Constant(OMITTED)] * (len(code.parameters) - len(given))]
     slots, body = relocated(code, new_slots, callee.captured)
-    return Let(slots, [*arguments, inlined(body, new_slots, helpers)], step.span)
+    body = inlined(body, new_slots, helpers)
+    if len([*body.walk()]) > 2 * _MOST_STEPS:  # as helpers that call each other may come to
+        return step
+    return Let(slots, [*arguments, body], step.span)
 
 
 def _callee(step: Step, helpers: Sequence[Helper]) -> Helper | None:

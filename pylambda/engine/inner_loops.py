@@ -1,14 +1,17 @@
 """MAP, BYROW, BYCOL and REDUCE over a tiny array within a compiled loop, written out in full."""
 
+import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
+from pylambda.engine import python_tree as py
 from pylambda.engine.analysis import Demand, is_written_in_place
 from pylambda.engine.betting import Form
 from pylambda.engine.closures import MakeClosure
 from pylambda.engine.forms import Cells, NotUnrollable
 from pylambda.engine.inlining import relocated
 from pylambda.engine.steps import BuiltinCall, Local, Step
+from pylambda.values.scalars import OMITTED, Omitted
 
 if TYPE_CHECKING:
     from pylambda.engine.unrolling import Unroller
@@ -33,8 +36,12 @@ def is_inner_loop(step: Step) -> bool:
 def written_out(writer: "Unroller", loop: BuiltinCall, array: Cells, *state: Form) -> Form:
     call, name, plane = _caller(writer, loop), loop.builtin.name, array.plane
     if name == "REDUCE":
-        (last,) = state
-        for cell in array.along():
+        last, cells = state[0], array.along()
+        if writer.type_of(last) is Omitted:
+            last = cells.pop(0)
+        elif writer.type_of(last) is None:
+            writer.lose_if(py.compare(last, ast.Is, writer.constant(OMITTED)))
+        for cell in cells:
             last = call(last, cell)
         return last
     elements: list[Form]

@@ -18,7 +18,7 @@ SCALARS = [
     "VLOOKUP({s},{a},{i})", "VLOOKUP({s},{a},1,0)",
     "VLOOKUP({s},grid,2)", "XMATCH({s},xs,{k})", "FIND({s},{s})",
     "XMATCH({s},SORT({a}),{k},2)", "LOOKUP({s},SORT({a}),{a})", "near({s})", "both({s},{s})",
-    "REDUCE({s},{a},LAMBDA(p,q,p*0.5+q+({s})))", "REDUCE(0,{a},MAX)",
+    "REDUCE({s},{a},LAMBDA(p,q,p*0.5+q+({s})))", "REDUCE(,{a},MAX)",
     "REDUCE(0,{a},LAMBDA(p,q,p+ISREF(q)))",
     "LET(q,{s},q*q+{s})", "@({a})",
 ]  # fmt: skip
