@@ -31,6 +31,7 @@ from pylambda.engine.steps import Step
 from pylambda.functions.arrays.access import COLUMNS, ROWS
 from pylambda.functions.arrays.slicing import taken_span
 from pylambda.functions.lookup.lookups import position_of
+from pylambda.functions.statistics.order import large_of, small_of
 from pylambda.functions.wildcards import has_wildcards
 from pylambda.values.scalars import OMITTED
 from pylambda.values.scale import identity_of
@@ -214,25 +215,14 @@ def _sort(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
     return listing._replace(items=items, kinds=kinds)
 
 
-def _small_at(ordered: list[float], k: float) -> float:
-    if not 1 <= k <= len(ordered):
-        raise IndexError
-    return ordered[int(k - 1)]
-
-
-def _large_at(ordered: list[float], k: float) -> float:
-    if not 1 <= k <= len(ordered):
-        raise IndexError
-    return ordered[int(len(ordered) - k)]
-
-
-def _kth(at: Callable[..., float], writer: "Unroller", step: Step, array: Form, k: Form) -> Form:
+def _kth(at: Callable[..., Any], writer: "Unroller", step: Step, array: Form, k: Form) -> Form:
     if (listing := as_listing(writer, array)) is None or type(k) is Listing:
         return None
     ordered = writer.set(writer.invoke(sorted, items_of(writer, listing, True)))
 
     def pick(rank: ast.expr) -> ast.expr:
-        return writer.set(writer.invoke(at, ordered, writer.whole(writer.number(rank))), float)
+        found = writer.set(writer.invoke(at, ordered, writer.whole(writer.number(rank))))
+        return writer.insist(found, float)
 
     return Cells.of([*map(pick, k.along())], k.plane.shape) if type(k) is Cells else pick(k)
 
@@ -314,8 +304,8 @@ RULES: Final[dict[str, Callable[..., Form]]] = {
     "ROWS": partial(_size, ROWS),
     "COLUMNS": partial(_size, COLUMNS),
     "SORT": _sort,
-    "SMALL": partial(_kth, _small_at),
-    "LARGE": partial(_kth, _large_at),
+    "SMALL": partial(_kth, small_of),
+    "LARGE": partial(_kth, large_of),
     "XMATCH": partial(_match, []),
     "MATCH": _older_match,
     "LOOKUP": _lookup,

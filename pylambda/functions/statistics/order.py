@@ -116,16 +116,17 @@ def _quickly(
     return result + 0.0 if result is not None and isfinite(result) else None
 
 
-def _small_of(ordered: Floats, k: float) -> float | None:
-    return ordered.item(int(k - 1)) if 1 <= k <= len(ordered) else None
+def small_of(ordered: Any, k: float) -> float | None:
+    """From a sorted plane or list."""
+    return float(ordered[int(k - 1)]) if 1 <= k <= len(ordered) else None
 
 
-def _large_of(ordered: Floats, k: float) -> float | None:
-    return ordered.item(int(len(ordered) - k)) if 1 <= k <= len(ordered) else None
+def large_of(ordered: Any, k: float) -> float | None:
+    return float(ordered[int(len(ordered) - k)]) if 1 <= k <= len(ordered) else None
 
 
-def _median_of(ordered: Floats, _: float) -> float:
-    return ordered.item((len(ordered) - 1) // 2) / 2 + ordered.item(len(ordered) // 2) / 2
+def _median_of(ordered: Any, _: float = 0.0) -> float:
+    return float(ordered[(len(ordered) - 1) // 2]) / 2 + float(ordered[len(ordered) // 2]) / 2
 
 
 def _percentile_of(ordered: Floats, k: float) -> float | None:
@@ -140,26 +141,21 @@ def _quartile_of(ordered: Floats, quart: float) -> float | None:
     return _percentile_of(ordered, quart // 1 / 4)
 
 
-@builtin("SMALL", quick=partial(_quickly, _small_of))
+@builtin("SMALL", quick=partial(_quickly, small_of))
 def small(array: BatchedRange, k: Nums) -> Cells:
     return _kth(_sorted([array]), k, k - 1)
 
 
-@builtin("LARGE", quick=partial(_quickly, _large_of))
+@builtin("LARGE", quick=partial(_quickly, large_of))
 def large(array: BatchedRange, k: Nums) -> Cells:
     """A fractional k is rounded up, where SMALL rounds it down."""
     data = _sorted([array])
     return _kth(data, k, data.count - k)
 
 
-def _median_of_floats(*numbers: float) -> float:
-    ordered = sorted(numbers)
-    return ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
-
-
 @builtin(
     "MEDIAN",
-    floats=_median_of_floats,
+    floats=lambda *numbers: _median_of(sorted(numbers)),
     quick=lambda array, *others: None if others else _quickly(_median_of, array),
 )
 def median(*numbers: BatchedRange) -> Cells:
