@@ -152,7 +152,7 @@ class _Run:
         self._inputs: dict[bool, _Inputs] = {}
 
     def bet(self) -> None:
-        plan, frame, length, *_ = self._stretch
+        plan, frame, length, _, trail = self._stretch
         credit = _MOST_CREDIT
         while credit > 0 and self.done < length:
             start, size = self.done, 0
@@ -163,7 +163,8 @@ class _Run:
             if self.done < length:
                 values = {slot: lane(frame[slot], (self.done,)) for slot in plan.inputs}
                 self.state = plan.rest.run(frame | values | {STATE: self.state})
-                self.states.append(self.state)
+                if trail is not None:
+                    self.states.append(self.state)
                 self.only_floats &= type(self.state) is float
                 self.done += 1
             credit = min(credit + self.done - start, _MOST_CREDIT) - _STEPS_TO_A_LOSS - size // 8

@@ -99,9 +99,9 @@ class Writer:
         self.types[name] = known
         return name
 
-    def receive(self, slot: int, known: type | None = None) -> str:
+    def receive(self, slot: int) -> str:
         """The name of a variable that the caller must set to the slot's value."""
-        name = self.new_name(known)
+        name = self.new_name()
         self.locals[slot] = py.name(name)
         return name
 
