@@ -17,8 +17,8 @@ from pylambda.functions.dates.serials import (
     truncated,
 )
 from pylambda.functions.kinds import Nums, Single, StrictNums
-from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.repeats import once_each
 from pylambda.functions.text.characters import characters_of, padded, points_of
 from pylambda.functions.text.forms import Declined
 from pylambda.values.arrays import Array

@@ -6,8 +6,8 @@ from pylambda.functions.closed_forms import Result, closed_form
 from pylambda.functions.dates.calendar import serial_of
 from pylambda.functions.dates.serials import floored, outside, refuse
 from pylambda.functions.kinds import Nums, Single
-from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import builtin
+from pylambda.functions.repeats import once_each
 from pylambda.values.dates import SECONDS_A_DAY, Whole, either
 from pylambda.values.errors import VALUE, Fault
 from pylambda.values.scalars import describe

@@ -10,8 +10,8 @@ import numpy as np
 from pylambda.functions.closed_forms import refuse_empty
 from pylambda.functions.gathering import Numbers, PerLane, fold, is_single
 from pylambda.functions.kinds import BatchedRange, Num, Nums, Range, StrictNums, no_logical
-from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import XLFN, Body, builtin
+from pylambda.functions.repeats import once_each
 from pylambda.values.arrays import Floats
 from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import as_array, to_numbers

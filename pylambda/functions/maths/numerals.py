@@ -8,8 +8,8 @@ import numpy as np
 
 from pylambda.functions.kinds import Cells, Int, Num, Nums, Text, Texts, each
 from pylambda.functions.maths.digits import DIGITS, read, spelled
-from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.repeats import once_each
 from pylambda.functions.text.forms import text_function
 from pylambda.values.arrays import Floats
 from pylambda.values.coercion import to_number

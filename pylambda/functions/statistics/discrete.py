@@ -5,8 +5,8 @@ from typing import Any, Final
 import numpy as np
 
 from pylambda.functions.kinds import NO, Cells, Flags, Nums
-from pylambda.functions.maths.distinct import once_each
 from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.repeats import once_each
 from pylambda.functions.statistics.special import (
     either,
     is_chance,

@@ -12,7 +12,7 @@ from pylambda.functions.gathering import (
 )
 from pylambda.functions.kinds import BatchedRange, Num, Range
 from pylambda.functions.registry import XLFN, builtin
-from pylambda.functions.text.lanes import by_lane
+from pylambda.functions.repeats import by_lane
 from pylambda.values.arrays import Array, Floats, Indexes
 from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import as_array

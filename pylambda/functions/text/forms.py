@@ -9,7 +9,7 @@ import numpy as np
 
 from pylambda.functions.kinds import Mode, Num, Text, each
 from pylambda.functions.registry import Builtin, builtin, declared, unlisted
-from pylambda.functions.text.lanes import for_each_cell, for_each_setting
+from pylambda.functions.repeats import for_each_cell, for_each_setting
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
 from pylambda.values.coercion import pool_and_codes, to_number, to_text

@@ -10,6 +10,7 @@ import numpy as np
 
 from pylambda.functions.kinds import BatchedRange, Cells, Range, Text, Texts
 from pylambda.functions.registry import XLFN, builtin, declared
+from pylambda.functions.repeats import for_each_setting
 from pylambda.functions.text.characters import (
     WIDEST_CUT,
     characters_of,
@@ -21,7 +22,6 @@ from pylambda.functions.text.characters import (
     strings_of,
 )
 from pylambda.functions.text.forms import Declined, check_length, text_function
-from pylambda.functions.text.lanes import for_each_setting
 from pylambda.values.arrays import Array, Shape, choose, combine
 from pylambda.values.batches import Unbatchable, Value, common_lanes
 from pylambda.values.coercion import (

@@ -12,9 +12,9 @@ import numpy as np
 
 from pylambda.functions.kinds import Cells, Int, Text, Texts
 from pylambda.functions.registry import XLFN, builtin, unlisted
+from pylambda.functions.repeats import by_lane
 from pylambda.functions.text.characters import characters_of
 from pylambda.functions.text.forms import Declined, Switch, check_length, only, text_function
-from pylambda.functions.text.lanes import by_lane
 from pylambda.functions.text.replacements import expanded, simple_replacement
 from pylambda.functions.text.simple_patterns import simple_pattern
 from pylambda.values.arrays import Array, Mask, fail_where

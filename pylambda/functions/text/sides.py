@@ -7,11 +7,11 @@ import numpy as np
 
 from pylambda.functions.kinds import ONE, Cells, Num, Nums, Range, RawCells, RawSingle, Text, Texts
 from pylambda.functions.registry import XLFN, builtin, declared
+from pylambda.functions.repeats import for_each_setting
 from pylambda.functions.text.characters import characters_of, cut, instance_in
 from pylambda.functions.text.fitting import folded
 from pylambda.functions.text.forms import FEW_CELLS, Declined, Switch
 from pylambda.functions.text.joining import texts_in
-from pylambda.functions.text.lanes import for_each_setting
 from pylambda.functions.text.slicing import as_counts
 from pylambda.functions.text.splitting import any_of
 from pylambda.values.arrays import Array, choose, fail_where

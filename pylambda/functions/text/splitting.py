@@ -10,10 +10,10 @@ import numpy as np
 
 from pylambda.functions.kinds import Flag, Plain, Range, Text
 from pylambda.functions.registry import XLFN, builtin, declared
+from pylambda.functions.repeats import by_lane, for_each_setting
 from pylambda.functions.text.characters import cut, pieces_of, points_of
 from pylambda.functions.text.forms import Declined, Switch, as_switch, joined_texts
 from pylambda.functions.text.joining import texts_in
-from pylambda.functions.text.lanes import by_lane, for_each_setting
 from pylambda.values.arrays import Array, Indexes, Mask, choose
 from pylambda.values.batches import Value, each_group, lanes_of
 from pylambda.values.coercion import as_array, dereference, to_logical, to_texts
