@@ -105,14 +105,16 @@ def _iso_week(day: Whole) -> Whole:
     return either(thursday < 1, 52, (thursday - day_of(civil(thursday)[0], 1, 1)) // 7 + 1)
 
 
-@toolpak_form("WEEKNUM")
+@toolpak_form("WEEKNUM", floats=plain.week_number)
 def week_number(serial_number: StrictNums, return_type: StrictNums | float = 1.0) -> Result:
     day, style = day_from(serial_number), truncated(return_type)
     start, unknown = _week_start(style)
     new_year = day_of(civil(day)[0], 1, 1)
     week = (day - new_year + (weekday(new_year) - start) % 7) // 7 + 1
     invalid = outside(serial_number) | (unknown & (style != _ISO_WEEKS))
-    return refuse(invalid, either(style == _ISO_WEEKS, _iso_week(day), week), _BAD_TYPE)
+    if (is_iso := style == _ISO_WEEKS) is not False:
+        week = either(is_iso, _iso_week(day), week)
+    return refuse(invalid, week, _BAD_TYPE)
 
 
 @closed_form("ISOWEEKNUM", XLFN)

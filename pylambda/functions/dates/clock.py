@@ -2,13 +2,13 @@
 
 import datetime
 
-from pylambda.functions.closed_forms import Result, closed_form
+from pylambda.functions.closed_forms import Result, closed_form, trunc
 from pylambda.functions.dates.calendar import serial_of
 from pylambda.functions.dates.serials import floored, outside, refuse
 from pylambda.functions.kinds import Nums, Single
 from pylambda.functions.registry import builtin
 from pylambda.functions.repeats import once_each
-from pylambda.values.dates import SECONDS_A_DAY, Whole, either
+from pylambda.values.dates import SECONDS_A_DAY, Whole
 from pylambda.values.errors import VALUE, Fault
 from pylambda.values.scalars import describe
 from pylambda.values.text_to_date import parse_moment
@@ -18,8 +18,7 @@ _TOO_LARGE = 32_768
 
 @closed_form("TIME")
 def time(hour: Nums, minute: Nums, second: Nums) -> Result:
-    hours, minutes, seconds = (either(n < 0, -(-n // 1), n // 1) for n in (hour, minute, second))
-    total = hours * 3600 + minutes * 60 + seconds
+    total = trunc(hour) * 3600.0 + trunc(minute) * 60.0 + trunc(second)
     invalid = (total < 0) | (hour >= _TOO_LARGE) | (minute >= _TOO_LARGE) | (second >= _TOO_LARGE)
     why = "the time is negative, or a part of it is over 32,767"
     return refuse(invalid, total % SECONDS_A_DAY / SECONDS_A_DAY, why)

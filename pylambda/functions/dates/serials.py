@@ -30,7 +30,7 @@ def day_from(serial: Any) -> Whole:
 
 
 def outside(serial: Any) -> Any:
-    return (serial < 0) | (serial >= LAST_DAY + 1 - epoch())
+    return (serial < 0.0) | (serial >= LAST_DAY + 1.0 - epoch())
 
 
 def refuse(mask: Any, result: Any, why: str = OUT_OF_RANGE) -> Result:

@@ -20,11 +20,13 @@ def days(end_date: Nums, start_date: Nums) -> Result:
 @closed_form("DAYS360")
 def days_360(start_date: Nums, end_date: Nums, method: Flags | bool = False) -> Result:
     start, end = day_from(start_date), day_from(end_date)
-    counted = either(method != 0, days_360_european(start, end), days_360_nasd(start, end))
+    counted = days_360_nasd(start, end)
+    if method is not False:
+        counted = either(method != 0, days_360_european(start, end), counted)
     return refuse(outside(start_date) | outside(end_date), counted)
 
 
-@toolpak_form("YEARFRAC")
+@toolpak_form("YEARFRAC", floats=plain.years_between)
 def years_between(
     start_date: StrictNums, end_date: StrictNums, basis: StrictNums | float = 0.0
 ) -> Result:

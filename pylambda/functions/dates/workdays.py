@@ -4,12 +4,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate
+from math import floor, trunc
 from typing import Any
 
 import numpy as np
 
 from pylambda.functions.closed_forms import Body, Result, refuse_empty
-from pylambda.functions.dates import plain
 from pylambda.functions.dates.serials import (
     OUT_OF_RANGE,
     day_from,
@@ -30,6 +30,7 @@ from pylambda.values.scalars import BLANK, LOGICAL, OMITTED
 
 _SATURDAY_AND_SUNDAY = 1.0
 _A_MONDAY = 2
+_PLAIN = frozenset({type(OMITTED), float, Ref})
 _NO_DAYS: frozenset[float] = frozenset()
 
 
@@ -41,7 +42,8 @@ class _Calendar:
     """Numbers the working days in turn, so that counting and stepping are sums."""
 
     def __init__(self, week: list[bool], days_off: frozenset[int]) -> None:
-        self.weekdays = [day for day in range(7) if week[day]]
+        self._weekdays = [day + _A_MONDAY for day in range(7) if week[day]]
+        self._size = sum(week)
         self._earlier_in_week = [0, *accumulate(week)]
         self._holidays: list[int] = []
         holidays = sorted(day for day in days_off if week[weekday(day)])
@@ -50,10 +52,10 @@ class _Calendar:
 
     def before(self, day: Whole) -> Whole:
         """The number of the first working day from this one on."""
-        weeks, rest = divmod(day - _A_MONDAY, 7)
-        usual = weeks * len(self.weekdays)
+        usual, rest = (day - _A_MONDAY) // 7 * self._size, (day - _A_MONDAY) % 7
         if type(day) is int:
-            return usual + self._earlier_in_week[rest] - bisect_left(self._holidays, day)
+            usual += self._earlier_in_week[rest]
+            return usual - bisect_left(self._holidays, day) if self._holidays else usual
         return usual + np.take(self._earlier_in_week, rest) - _count_below(self._holidays, day)
 
     def between(self, start: Whole, end: Whole) -> Whole:
@@ -62,14 +64,16 @@ class _Calendar:
 
     def after(self, start: Whole, steps: Whole) -> Whole:
         """From a day off, the first step lands on the nearest working day in that direction."""
-        if not self.weekdays:
+        if not (size := self._size):
             raise Fault(VALUE, "the week has no working day")
-        number = self.before(start + (steps > 0)) + steps - (steps > 0)
+        forward = steps > 0
+        number = self.before(start + forward) + steps - forward
         if type(number) is int:
-            weeks, rest = divmod(number + bisect_right(self._skipped, number), len(self.weekdays))
-            return 7 * weeks + self.weekdays[rest] + _A_MONDAY if steps else start
-        weeks, rest = divmod(number + _count_below(self._skipped, number + 1), len(self.weekdays))
-        return np.where(steps, 7 * weeks + np.take(self.weekdays, rest) + _A_MONDAY, start)
+            if self._skipped:
+                number += bisect_right(self._skipped, number)
+            return number // size * 7 + self._weekdays[number % size] if steps else start
+        weeks, rest = divmod(number + _count_below(self._skipped, number + 1), size)
+        return np.where(steps, 7 * weeks + np.take(self._weekdays, rest), start)
 
 
 def _working_week(weekend: float | str | bool | None) -> list[bool]:
@@ -96,113 +100,96 @@ def _serials_in(cells: Array) -> frozenset[float]:
 
 @lru_cache(maxsize=16)
 def _calendar_of(weekend: Any, holidays: frozenset[float], first_day: int) -> _Calendar:
+    week = _working_week(weekend)
     if any(map(outside, holidays)):
         raise Fault(NUM, OUT_OF_RANGE)
-    return _Calendar(_working_week(weekend), frozenset(int(each) + first_day for each in holidays))
+    return _Calendar(week, frozenset(int(each) + first_day for each in holidays))
 
 
-def _calendar(weekend: Any, holidays: Value) -> _Calendar:
-    calendar = _calendar_of(weekend, _NO_DAYS, 0)  # a fault in the weekend comes first
-    if holidays is OMITTED:
-        return calendar
-    cells = as_array(holidays.used() if type(holidays) is Ref else holidays)
-    return _calendar_of(weekend, cells.cached(_serials_in), epoch())
+_USUAL = _calendar_of(_SATURDAY_AND_SUNDAY, _NO_DAYS, 0)
 
 
-def _plain_calendar(weekend: Value, holidays: Value, first_day: int) -> _Calendar | None:
-    if type(weekend) is not float and type(weekend) is not str:
-        return None
-    if type(holidays) is Array and holidays.data.ndim == 2:
-        return _calendar_of(weekend, holidays.cached(_serials_in), first_day)
+def _calendar(weekend: Any, holidays: Value, first_day: int) -> _Calendar:
     if holidays is OMITTED:
         return _calendar_of(weekend, _NO_DAYS, 0)
-    return _calendar(weekend, holidays) if type(holidays) in (float, Ref) else None
-
-
-def _count_quickly(
-    start: Value, end: Value, weekend: Value = _SATURDAY_AND_SUNDAY, holidays: Value = OMITTED
-) -> float | None:
-    if type(start) is not float or type(end) is not float:
-        return None
-    shift = epoch()
+    if type(holidays) is not Array:
+        holidays = as_array(holidays.used() if type(holidays) is Ref else holidays)
     try:
-        if 0.0 <= start <= LAST_DAY - shift >= end >= 0.0 and (
-            calendar := _plain_calendar(weekend, holidays, shift)
-        ):
-            return float(calendar.between(int(start) + shift, int(end) + shift))
+        return _calendar_of(weekend, holidays.cached(_serials_in), first_day)
     except Fault:
-        pass
-    return None
+        _working_week(weekend)  # a fault in the weekend comes first
+        raise
 
 
-def _add_quickly(
-    start: Value, days: Value, weekend: Value = _SATURDAY_AND_SUNDAY, holidays: Value = OMITTED
-) -> float | None:
-    if type(start) is not float or type(days) is not float:
-        return None
-    shift = epoch()
-    try:
-        if 0.0 <= start <= LAST_DAY - shift and (
-            calendar := _plain_calendar(weekend, holidays, shift)
-        ):
-            end = calendar.after(int(start) + shift, int(days))
-            return float(end - shift) if shift <= end <= LAST_DAY else None
-    except Fault:
-        pass
-    return None
+def _declared(name: str) -> Callable[[Body], Body]:
+    """A ToolPak function of two numbers and a calendar."""
+    counts = name.startswith("NETWORKDAYS")
 
+    def quickly(
+        start: Value, other: Value, holidays: Value = OMITTED, weekend: Value = _SATURDAY_AND_SUNDAY
+    ) -> float | None:
+        if type(start) is not float or type(other) is not float:
+            return None
+        shift = epoch()
+        if start < 0.0 or (first := floor(start) + shift) > LAST_DAY:
+            return None
+        try:
+            if holidays is OMITTED and weekend is _SATURDAY_AND_SUNDAY:
+                calendar = _USUAL
+            elif (type(weekend) is float or type(weekend) is str) and (
+                holidays.data.ndim == 2 if type(holidays) is Array else type(holidays) in _PLAIN
+            ):
+                calendar = _calendar(weekend, holidays, shift)
+            else:
+                return None
+            last = floor(other) + shift if counts else calendar.after(first, trunc(other))
+        except Fault:
+            return None
+        if not shift <= last <= LAST_DAY:
+            return None
+        return float(calendar.between(first, last) if counts else last - shift)
 
-def _declared(
-    name: str, quickly: Callable[..., float | None], usual: Callable[[float, float], float]
-) -> Callable[[Body], Body]:
-    """A ToolPak function of two numbers and a calendar.
-
-    quickly: the same with a weekend, for plain arguments; None defers.
-    usual: the same without a calendar, for plain floats; NaN defers.
-    """
-
-    def without_weekend(start: Value, other: Value, holidays: Value = OMITTED) -> float | None:
-        plainly = holidays is OMITTED and type(start) is float and type(other) is float
-        if plainly and (result := usual(start, other)) == result:  # type: ignore[arg-type]
-            return result
-        return quickly(start, other, _SATURDAY_AND_SUNDAY, holidays)
+    def with_weekend(
+        start: Value, other: Value, weekend: Value = _SATURDAY_AND_SUNDAY, holidays: Value = OMITTED
+    ) -> float | None:
+        return quickly(start, other, holidays, weekend)
 
     def check(arguments: list[Value]) -> Value | None:
         return refuse_empty(arguments[:2])
 
-    quick = quickly if name.endswith(".INTL") else without_weekend
+    quick = with_weekend if name.endswith(".INTL") else quickly
     return builtin(name, empty_is_default=True, quick=quick, shortcut=check)
 
 
-@_declared("NETWORKDAYS.INTL", _count_quickly, plain.workdays)
+@_declared("NETWORKDAYS.INTL")
 def count_workdays(
     start_date: StrictNums,
     end_date: StrictNums,
     weekend: Single = _SATURDAY_AND_SUNDAY,
     holidays: Range = OMITTED,
 ) -> Result:
-    count = _calendar(weekend, holidays).between(day_from(start_date), day_from(end_date))
+    count = _calendar(weekend, holidays, epoch()).between(day_from(start_date), day_from(end_date))
     return refuse(outside(start_date) | outside(end_date), count)
 
 
-@_declared("NETWORKDAYS", _count_quickly, plain.workdays)
+@_declared("NETWORKDAYS")
 def count_weekdays(
     start_date: StrictNums, end_date: StrictNums, holidays: Range = OMITTED
 ) -> Result:
     return count_workdays(start_date, end_date, holidays=holidays)
 
 
-@_declared("WORKDAY.INTL", _add_quickly, plain.workday)
+@_declared("WORKDAY.INTL")
 def add_workdays(
     start_date: StrictNums,
     days: StrictNums,
     weekend: Single = _SATURDAY_AND_SUNDAY,
     holidays: Range = OMITTED,
 ) -> Result:
-    end = _calendar(weekend, holidays).after(day_from(start_date), truncated(days))
+    end = _calendar(weekend, holidays, epoch()).after(day_from(start_date), truncated(days))
     return serial_from(end, outside(start_date))
 
 
-@_declared("WORKDAY", _add_quickly, plain.workday)
+@_declared("WORKDAY")
 def add_weekdays(start_date: StrictNums, days: StrictNums, holidays: Range = OMITTED) -> Result:
     return add_workdays(start_date, days, holidays=holidays)
