@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from math import ldexp, nan
+from math import floor, ldexp, nan, trunc
 from typing import Any, Final
 
 import numpy as np
@@ -13,7 +13,7 @@ from pylambda.values.arrays import Floats, Mask, fail_where
 from pylambda.values.errors import NUM
 
 _LIMIT: Final = 2.0**48
-_LONGEST_SHIFT: Final = 53
+_LONGEST_SHIFT: Final = 53.0
 
 
 def _lacks_bits(number: Floats) -> Mask:
@@ -23,8 +23,8 @@ def _lacks_bits(number: Floats) -> Mask:
 
 def _declare_logic(name: str, operation: Callable[[Any, Any], Any]) -> None:
     def of_floats(first: float, second: float) -> float:
-        if 0 <= first < _LIMIT > second >= 0 and not first % 1 + second % 1:
-            return float(operation(int(first), int(second)))
+        if 0.0 <= first < _LIMIT > second >= 0.0 and first.is_integer() and second.is_integer():
+            return float(operation(floor(first), floor(second)))
         return nan
 
     @builtin(name, XLFN, floats=of_floats)
@@ -36,8 +36,8 @@ def _declare_logic(name: str, operation: Callable[[Any, Any], Any]) -> None:
 
 def _declare_shift(name: str, direction: int) -> None:
     def of_floats(number: float, shift: float) -> float:
-        if 0 <= number < _LIMIT and not number % 1 and abs(shift) <= _LONGEST_SHIFT:
-            result = ldexp(number, direction * int(shift)) // 1
+        if 0.0 <= number < _LIMIT and number.is_integer() and abs(shift) <= _LONGEST_SHIFT:
+            result = float(floor(ldexp(number, direction * trunc(shift))))
             return result if result < _LIMIT else nan
         return nan
 

@@ -36,8 +36,8 @@ def _look_up(table: Floats, numbers: Floats) -> Floats:
 
 
 def _fact_of_float(number: float) -> float:
-    if 0 <= number <= _LARGEST_FACTORIAL:
-        return float(_factorials(1, _LARGEST_FACTORIAL)[int(number)])
+    if 0.0 <= number <= _LARGEST_FACTORIAL:
+        return _factorials(1, _LARGEST_FACTORIAL).item(math.floor(number))
     return math.nan
 
 
@@ -120,26 +120,25 @@ def _whole_numbers(arguments: tuple[Value, ...]) -> tuple[Numbers, Floats]:
     return found, np.where(unusable, 1.0, np.trunc(values))
 
 
-def _gcd_of_floats(*numbers: float) -> float:
-    if min(numbers) < 0 or max(numbers) > _LARGEST_EXACT:
-        return math.nan
-    return float(math.gcd(*map(int, numbers)))
+def _of_floats(operation: Callable[[int, int], int], identity: int) -> Callable[..., float]:
+    def of_floats(*numbers: float) -> float:
+        whole = identity
+        for number in numbers:
+            if not 0.0 <= number <= _LARGEST_EXACT:
+                return math.nan
+            whole = operation(whole, math.floor(number))
+        return float(whole) if whole < _LARGEST_EXACT else math.nan
+
+    return of_floats
 
 
-@builtin("GCD", floats=_gcd_of_floats)
+@builtin("GCD", floats=_of_floats(math.gcd, 0))
 def gcd(*numbers: BatchedRange) -> PerLane:
     found, values = _whole_numbers(numbers)
     return found.result(fold(np.gcd, values.astype(np.int64), 0))
 
 
-def _lcm_of_floats(*numbers: float) -> float:
-    if min(numbers) < 0 or max(numbers) > _LARGEST_EXACT:
-        return math.nan
-    multiple = math.lcm(*map(int, numbers))
-    return float(multiple) if multiple < _LARGEST_EXACT else math.nan
-
-
-@builtin("LCM", floats=_lcm_of_floats)
+@builtin("LCM", floats=_of_floats(math.lcm, 1))
 def lcm(*numbers: BatchedRange) -> PerLane:
     found, values = _whole_numbers(numbers)
     multiple = np.ones(values.shape[:-1])

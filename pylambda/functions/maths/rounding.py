@@ -1,6 +1,7 @@
 """Rounding, as Excel does it: on the 15 decimal digits that it shows, not on the binary value."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import Final
 
@@ -9,19 +10,20 @@ import numpy as np
 from pylambda.functions.closed_forms import refuse_empty
 from pylambda.functions.kinds import ONE, ZERO, Cells, Nums, StrictNums
 from pylambda.functions.registry import XLFN, builtin
-from pylambda.values.arrays import Floats, fail_where
+from pylambda.values.arrays import Array, Floats, fail_where
 from pylambda.values.errors import DIV0, NUM
 
 _POWERS_OF_TEN: Final = np.cumprod([1] + [10] * 308, dtype=object).astype(np.float64)
 # Half a unit in the 15th digit, for numbers with 0 to 14 digits before the point. Larger numbers
 # have no digit to spare.
 _HALF_UNITS: Final = np.append(5e-16 * _POWERS_OF_TEN[:15], 0.0)
-_SCALES: Final = {float(digits): float(10 ** abs(digits)) for digits in range(-22, 23)}
 _NEAR: Final = 5.1e-15  # relatively, more than any of those
+_SCALES: Final = {float(digits): float(10 ** abs(digits)) for digits in range(-22, 23)}
 _HALF: Final = 0.499999999999995  # for MROUND
 _ALL_DIGITS: Final = 1e15
 _LARGEST_QUOTIENT: Final = 1_125_900_000_000.0  # of MOD
 _EXACT_WHOLE: Final = 2.0**52
+_TO_WHOLE: Final = 1.5 * _EXACT_WHOLE  # adding this and taking it away rounds to the nearest
 
 
 def floor15(numbers: Floats) -> Floats:
@@ -47,16 +49,20 @@ def _nearest15(numbers: Floats) -> Floats:
 
 def _floor_of_float(number: float) -> float:
     low = number // 1.0
-    if low + 1.0 - number < abs(number) * _NEAR:
-        raise ValueError("the 15th digit decides")
+    if (gap := low + 1.0 - number) < abs(number) * _NEAR:
+        digits = bisect_right(_POWERS_OF_TEN.data, abs(number), 0, 15)
+        return low + float(gap <= _HALF_UNITS.item(digits))
     return low + 0.0
 
 
 def _to_digits(number: Floats, digits: Floats, to_whole: Callable[[Floats], Floats]) -> Floats:
     """Round the magnitude at a decimal place."""
-    places = np.minimum(np.abs(digits), 308).astype(np.intp)
-    scale, size = _POWERS_OF_TEN[places], np.abs(number)
-    if np.count_nonzero(digits < 0):
+    size = np.abs(number)
+    is_usual = digits.shape == (1, 1) and 0 <= digits.item() < len(_POWERS_OF_TEN)
+    scale = _POWERS_OF_TEN[
+        int(digits.item()) if is_usual else np.minimum(np.abs(digits), 308).astype(np.intp)
+    ]
+    if not is_usual and np.count_nonzero(digits < 0):
         up, down = np.where(digits < 0, 1.0, scale), np.where(digits < 0, scale, 1.0)
         scaled = size * up / down
         rounded = to_whole(scaled) * down / up
@@ -70,17 +76,20 @@ def _to_digits(number: Floats, digits: Floats, to_whole: Callable[[Floats], Floa
 
 def _float_to_digits(way: float = 1.0, allowance: float = 0.0) -> Callable[..., float]:
     """The magnitude, plus the allowance, goes down if `way` is 1 and up if it is -1."""
+    shift = allowance - way / 2  # after which the result is the nearest whole number
 
     def rounded(number: float, digits: float = 0.0) -> float:
         if (scale := _SCALES.get(digits)) is None:
             return math.nan
+        if digits >= 0.0 and -1e11 < (scaled := number * scale) < 1e11:
+            scaled = scaled + shift if scaled >= 0.0 else scaled - shift
+            whole = scaled + _TO_WHOLE - _TO_WHOLE
+            if -0.499 < scaled - whole < 0.499:  # too far from a tie for the 15th digit to matter
+                return whole / scale
         size = (abs(number) * scale if digits >= 0.0 else abs(number) / scale) + allowance
-        # This is `_floor_of_float`, whose call would cost as much as all the rest.
-        low = (signed := size * way) // 1.0
-        if not size < _ALL_DIGITS or low + 1.0 - signed < size * _NEAR:
-            return math.nan
-        low = low / scale if digits >= 0.0 else low * scale
-        return low * way + 0.0 if number >= 0.0 else 0.0 - low * way
+        whole = _floor_of_float(size * way) if size < _ALL_DIGITS else math.nan
+        whole = whole / scale if digits >= 0.0 else whole * scale
+        return whole * way + 0.0 if number >= 0.0 else 0.0 - whole * way
 
     return rounded
 
@@ -232,5 +241,7 @@ def mod(number: Nums, divisor: Nums) -> Cells:
         remainder = np.subtract(number, ratio, out=ratio)
     else:
         remainder = np.mod(number, divisor) + 0.0
+    if np.count_nonzero(usable) == usable.size:
+        return Array(remainder)
     result = fail_where(~usable, remainder, NUM, "the quotient is too large")
     return fail_where(divisor == 0, result, DIV0, "the divisor is 0")
