@@ -7,7 +7,6 @@ them has the shape of the lanes: a NumPy scalar, if nothing is batched.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from math import prod
 from typing import Annotated, Any, Final, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -31,6 +30,8 @@ _MANY_LANES: Final = 200
 # It also runs across the lanes if they lie side by side, so a few long ones are done one by one.
 _LONG_LANE: Final = 1000
 _FEW_LANES: Final = 8
+_SHORT_SUM: Final = 200  # up to here, running totals cost less than the set-up of a reduction
+_FLOAT: Final = np.dtype(np.float64)
 
 
 class Rules(NamedTuple):
@@ -66,7 +67,7 @@ class Outcome:
 
     def fail(self, mask: Any, code: str, why: str = "") -> None:
         """Give this error in the lanes where `mask` holds, unless they have one already."""
-        if mask is not False and np.count_nonzero(mask):
+        if mask is not False and mask is not np.False_ and np.count_nonzero(mask):
             self._add(np.asarray(mask)[..., None, None], Array.of_scalar(ExcelError(code, why)))
 
     def abandon(self, code: str, why: str) -> NoReturn:
@@ -209,8 +210,15 @@ def _join(planes: list[Plane], dtype: type) -> Plane:
 
 def flat(plane: Plane) -> Plane:
     """Each lane's cells along one axis, row by row."""
+    if plane.ndim == 2:
+        return plane.ravel()
     shape = plane.shape
     return plane.reshape((*shape[:-2], shape[-2] * shape[-1]))
+
+
+def per_cell(lanes: Any) -> Any:
+    """A number for each lane, made to line up with that lane's cells."""
+    return lanes[..., None] if type(lanes) is np.ndarray else lanes
 
 
 def cells_in(reference: Ref | Areas) -> Iterator[Array]:
@@ -242,9 +250,13 @@ def fold(operation: np.ufunc, plane: Plane, identity: Any) -> Any:
 
 def add_up(plane: Plane) -> Any:
     """Sum the last axis from left to right, as Excel does."""
+    # NumPy adds pairwise, in an order that depends on the layout, but it subtracts in order.
+    if plane.ndim == 1:
+        if 0 < len(plane) < _SHORT_SUM and plane.dtype is _FLOAT:
+            return np.add.accumulate(plane)[-1] + 0.0
+        return 0.0 - np.subtract.reduce(plane, 0, _FLOAT, initial=0.0)
     if _has_short_lanes(plane):
         return fold(np.add, plane, 0.0)
-    # NumPy adds pairwise, in an order that depends on the layout, but it subtracts in order.
     return 0.0 - _reduce(np.subtract, plane, 0.0)
 
 
@@ -279,20 +291,23 @@ class Pairs(Outcome):
 
     def __init__(self, first: Value, second: Value) -> None:
         self.failures = []
-        arrays = side_by_side([first, second])
-        for argument, array in zip((first, second), arrays):
+        if type(first) is Array and type(second) is Array:
+            ys, xs = first, second
+        else:
+            ys, xs = side_by_side([first, second])
+        for argument, array in ((first, ys), (second, xs)):
             if array.kind != NUMBER and is_single(argument):
                 self.fail_on_errors(array)
                 self.fail(array.where(BLANK)[..., 0, 0], VALUE, "an array is missing")
-        if prod(arrays[0].shape[-2:]) != prod(arrays[1].shape[-2:]):
-            self.abandon(NA, "the arrays differ in size")
-        self.first, self.second = flat(arrays[0].floats()), flat(arrays[1].floats())
+        self.first, self.second = flat(ys.floats()), flat(xs.floats())
         self.present: Mask | None = None
         self.count: Any = self.first.shape[-1]
-        if arrays[0].kind != NUMBER or arrays[1].kind != NUMBER:
-            for array in arrays:
-                self.fail_on_errors(array)
-            present = flat(arrays[0].where(NUMBER)) & flat(arrays[1].where(NUMBER))
+        if self.count != self.second.shape[-1]:
+            self.abandon(NA, "the arrays differ in size")
+        if ys.kind != NUMBER or xs.kind != NUMBER:
+            self.fail_on_errors(ys)
+            self.fail_on_errors(xs)
+            present = flat(ys.where(NUMBER)) & flat(xs.where(NUMBER))
             if present.ndim > 1:
                 self.present, self.count = present, add_up(present)
             else:
@@ -301,4 +316,4 @@ class Pairs(Outcome):
 
     def total(self, terms: Plane) -> Any:
         """The sum of one term for each pair."""
-        return add_up(Part(terms, self.present).filled(0.0))
+        return add_up(terms if self.present is None else np.where(self.present, terms, 0.0))

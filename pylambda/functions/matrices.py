@@ -1,6 +1,6 @@
 """Matrix products, inverses and determinants."""
 
-from math import prod
+from math import hypot, isfinite, prod
 from typing import Final
 
 import numpy as np
@@ -11,6 +11,7 @@ from pylambda.functions.lifting import require
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.arrays import Array, Floats
 from pylambda.values.batches import Value
+from pylambda.values.coercion import as_array
 from pylambda.values.errors import NUM, VALUE, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import NUMBER
@@ -21,7 +22,7 @@ from pylambda.values.small import small_numbers
 # digit. Larger ones go to BLAS.
 _MOST_IN_ORDER: Final = 4096
 _FEW_CELLS: Final = 1024
-_FEW_TERMS: Final = 3
+_FEW_ROWS: Final = 8  # up to here, Python eliminates more quickly than NumPy
 _LARGEST_ELIMINATED: Final = 100
 _DOUBTFUL_CONDITION: Final = 1e12
 
@@ -55,19 +56,28 @@ def _product_in_order(left: Floats, right: Floats, shape: tuple[int, ...]) -> Fl
     return total
 
 
+def _all_finite(matrix: Floats) -> bool:
+    return 0 not in np.isfinite(matrix).tobytes()
+
+
+def _negated_columns(array: Array) -> Floats:
+    """Taking away products of these adds them in order, which NumPy's sum does not."""
+    return np.negative(array.data.T, order="C")[:, :, None]
+
+
 def _mmult_quickly(array1: Value, array2: Value) -> Array | None:
     left, right = small_numbers(array1), small_numbers(array2)
-    if left is None or right is None or (inner := left.shape[1]) != len(right):
+    if left is None or right is None or left.shape[1] != len(right):
         return None
-    if left.size * right.shape[1] > _MOST_IN_ORDER or len(left) * right.shape[1] >= _FEW_CELLS:
+    rows, columns = len(left), right.shape[1]
+    if left.size * columns > _MOST_IN_ORDER or rows * columns >= _FEW_CELLS:
         return None
-    if inner <= _FEW_TERMS:
-        total = left[:, :1] * right[:1]
-        for term in range(1, inner):
-            total += left[:, term : term + 1] * right[term : term + 1]
+    if rows < len(right) and columns == 1:
+        total = np.add.accumulate(left * right.T, 1)[:, -1:] + 0.0
     else:
-        total = add_up(left[:, None] * right.T)
-    return Array(total) if np.count_nonzero(np.isfinite(total)) == total.size else None
+        terms = as_array(array1).cached(_negated_columns) * right[:, None]
+        total = np.subtract.reduce(terms, 0, initial=0.0)
+    return Array(total) if _all_finite(total) else None
 
 
 @builtin("MMULT", quick=_mmult_quickly)
@@ -109,7 +119,34 @@ def _pivots(matrices: Floats) -> Floats:
     return pivots.reshape(matrices.shape[:-1])
 
 
-@builtin("MDETERM")
+def _small_square(array: Value) -> Floats | None:
+    matrix = small_numbers(array)
+    return matrix if matrix is not None and len(matrix) == matrix.shape[1] <= _FEW_ROWS else None
+
+
+def _mdeterm_quickly(array: Value) -> float | None:
+    """The steps of `_pivots`, on lists."""
+    if (matrix := _small_square(array)) is None:
+        return None
+    rest, product = matrix.tolist(), 1.0
+    while rest:
+        top = rest[0]
+        best = 0
+        for at in range(1, len(rest)):
+            if abs(rest[at][0]) > abs(top[0]):
+                best, top = at, rest[at]
+        rest[best] = rest[0]
+        del rest[0]
+        pivot = top.pop(0)
+        product *= -pivot if best else pivot
+        for row in rest:
+            factor = row.pop(0) / (pivot or 1.0)
+            for at, cell in enumerate(top):
+                row[at] -= factor * cell
+    return product + 0.0 if isfinite(product) else None
+
+
+@builtin("MDETERM", quick=_mdeterm_quickly)
 def mdeterm(array: Stack) -> PerLane:
     outcome = Outcome()
     matrix = _square(array, outcome)
@@ -128,7 +165,16 @@ def _inverse(matrices: Floats) -> Floats:
         return np.where(singular, np.nan, np.linalg.inv(regular))
 
 
-@builtin("MINVERSE")
+def _minverse_quickly(array: Value) -> Array | None:
+    if (matrix := _small_square(array)) is None:
+        return None
+    inverse = _inverse(matrix)
+    # No smaller than the body's measure, and not finite unless every cell is.
+    condition = hypot(*inverse.ravel().tolist()) * hypot(*matrix.ravel().tolist())
+    return Array(inverse + 0.0) if condition < _DOUBTFUL_CONDITION else None
+
+
+@builtin("MINVERSE", quick=_minverse_quickly)
 def minverse(array: Stack) -> Array:
     """As in Excel, only a pivot of exactly 0 makes a matrix singular."""
     outcome = Outcome()

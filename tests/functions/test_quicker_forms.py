@@ -2,6 +2,8 @@
 
 import copy
 import re
+from contextlib import suppress
+from math import isfinite, nan
 from random import Random
 from types import SimpleNamespace
 
@@ -12,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pylambda import ExcelError, evaluate
+from pylambda.functions.calling import REFUSALS
 from pylambda.functions.criteria.conditions import parse_criterion
 from pylambda.functions.registry import find
 from pylambda.functions.text import patterns
@@ -31,6 +34,11 @@ NUMBERS = [0.0, 1.0, 2.0, 2.0, 3.0, -1.0, 0.25, 0.5, 0.9, -2.5, 7.0, 1e300]
 
 def column(random, cells, rows=6):
     return Array.of_cells(random.choices(cells, k=rows), (rows, 1))
+
+
+def matrix(random, rows, columns):
+    cells = random.choice([NUMBERS, NUMBERS[:4], [random.uniform(-1, 1) for _ in range(20)]])
+    return Array.of_cells(random.choices(cells, k=rows * columns), (rows, columns))
 
 
 DRAWS = {
@@ -63,6 +71,10 @@ DRAWS = {
     ),
     "z": lambda r: r.choice(["", "i", "-j", "3-4i", "1.5e308+1.5e308i", "2j", "x", 0.0, 2.0]),
     "g": lambda r: column(r, [*NUMBERS[:4], None, "2", True, ExcelError("#N/A")], r.randint(1, 4)),
+    "k": lambda r: r.randint(-9999, 9999) / r.choice([1, 2, 200]) * (1 + r.randint(-9, 9) * 7e-16),
+    "q": lambda r: matrix(r, *r.choice([(1, 1), (2, 2), (2, 2), (3, 3), (3, 3), (5, 5), (2, 3)])),
+    "o": lambda r: matrix(r, r.randint(1, 3), r.randint(1, 7)),
+    "f": lambda r: r.choice(["0.00", "#,##0", "yyyy-mm-dd", "@", "", "0/0/0", 0.0]),
     "e": lambda r: r.choice([1.0, 7.0, 11.0, 9.0, "0101011", "1111111", OMITTED]),
     "h": lambda r: r.choice([column(r, [45003.0, 45004.5, 45005.0, 45030.0, None]), 45010.0]),
 }
@@ -76,7 +88,11 @@ PLAIN_CALLS = """
     PERCENTILE:vn QUARTILE:vn COUNTIF:rc COUNTIFS:rcrc SUMIF:rc SUMIF:rcs SUMIFS:src AVERAGEIF:rcs
     AVERAGEIFS:srcrc MAXIFS:src MINIFS:src CONCAT:tu CONCATENATE:tt TEXTJOIN:tbut VALUE:t LEN:t
     LEFT:tt SUBSTITUTE:tttn TEXTAFTER:ttn TEXTBEFORE:ttn IMSUM:zz IMPRODUCT:zzz IMDIV:zz
-    IMABS:z IMEXP:z MEDIAN:g SMALL:gn QUARTILE:gn
+    IMABS:z IMEXP:z MEDIAN:g SMALL:gn QUARTILE:gn COMPLEX:nx WEEKNUM:d WEEKNUM:dn YEARFRAC:dd
+    YEARFRAC:ddn DAYS360:dd TIME:iin NETWORKDAYS.INTL:dde GCD:wwn INT:k ROUND:kn ROUNDUP:kn
+    ROUNDDOWN:kn CEILING:kn NPV:nv NPV:nxxn MDETERM:q MINVERSE:q MMULT:qq MMULT:qv MMULT:ov
+    POISSON.DIST:inb BINOM.DIST:ninb GAMMALN:i GAMMA.DIST:niib GAMMA.INV:nnn WEIBULL:nnnb FIXED:xi
+    DOLLAR:xn TEXT:xf TEXTBEFORE:tt TEXTAFTER:tt RANK:nr RANK:nsn RANK:nv
 """.split()  # noqa: SIM905
 
 
@@ -106,7 +122,26 @@ def assert_same_as_the_body(signature):
         arguments = [DRAWS[letter](random) for letter in letters]
         with np.errstate(all="ignore"):
             got, want = find(name).call(arguments), plain.call(arguments)
+        if type(got) is type(want) is Array:
+            got, want = got.objects().tolist(), want.objects().tolist()
         assert (type(got), got) == (type(want), want), arguments
+
+
+@pytest.mark.parametrize("name", ["FV", "PV", "PMT", "IPMT", "PPMT", "NPER"])
+def test_annuities_of_plain_numbers(name):
+    """NumPy's `exp` may differ in the last bit, so this runs the body on the floats too."""
+    random, function = Random(name), find(name)
+    results = 0
+    for _ in range(1000):
+        count = random.randint(function.signature.fewest, function.signature.most)
+        numbers = [DRAWS[random.choice("nni")](random) for _ in range(count)]
+        got = nan
+        with suppress(*REFUSALS):
+            got = function.floats(*numbers)
+        if isfinite(got):
+            results += 1
+            assert got == function.body(*numbers), numbers
+    assert results > 50
 
 
 def iso_date(r):
@@ -268,6 +303,7 @@ def test_patterns_in_a_batch(pattern, texts, new):
         'TEXTJOIN("|", 0, TEXTSPLIT(t, d))',
         "TEXTJOIN(d, 1, t, 2, t)",
         'SUBSTITUTE(t, d, "x")',
+        'CONCAT(SUBSTITUTE(t, HSTACK(LEFT(t & "b"), d & "a"), "xy"))',
         'SUBSTITUTE(t, "a", d, 2)',
         'CONCAT(SUBSTITUTE(t, {"a","b";" ",1}, d))',
         'CONCAT(REGEXTEST(t, {"a+","(","^b"}))',

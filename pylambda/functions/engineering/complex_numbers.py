@@ -3,9 +3,8 @@
 import cmath
 import math
 import operator
-import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache, partial, reduce
+from functools import lru_cache, partial
 from typing import Annotated, Any, Final, TypeAlias
 
 from pylambda.functions.closed_forms import Body, toolpak
@@ -19,48 +18,54 @@ from pylambda.values.errors import DIV0, NUM, VALUE, Fault
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import OMITTED, Scalar, describe
 
+_CHARACTERS: Final = b"0123456789.+-ijEe"  # in which Python's notation is the same as Excel's
 _PLAIN: Final = frozenset({str, float})
 _NO_RESULT: Final = "the result is infinite or too large"
 
 
 Written: TypeAlias = tuple[complex, str]  # with "i", "j", or no suffix for a real number
-
-
-@cache
-def _pattern() -> re.Pattern[str]:
-    size = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-    return re.compile(rf"(?:[+-]?{size}(?=[+-]|\Z))?(?:[+-]?(?:{size})?([ij]))?", re.ASCII)
+Operation: TypeAlias = Callable[[complex, complex], complex]
 
 
 @lru_cache(maxsize=16)  # a fold's state is often read several times
-def _parsed(text: str) -> Written | None:
-    if (match := _pattern().fullmatch(text)) is None:
-        return None
-    number = complex(text.replace("i", "j") or 0) + 0j  # no negative zero
-    return (number, match[1] or "") if cmath.isfinite(number) else None
+def _parsed(text: str) -> Written:
+    try:
+        number = complex(text.replace("i", "j") or 0) + 0j  # no negative zero
+    except ValueError:
+        number = cmath.inf
+    if not cmath.isfinite(number) or text.encode().translate(None, _CHARACTERS):
+        raise Fault(NUM, f"{describe(text)} is not a complex number")
+    return number, text[-1] if text and text[-1] in "ij" else ""
 
 
 def _read(value: Scalar) -> Written:
-    if type(value) is float:
-        return complex(value + 0.0), ""
-    if (written := _parsed(value if type(value) is str else strict_text(value))) is None:
-        raise Fault(NUM, f"{describe(value)} is not a complex number")
-    return written
+    if type(value) is str:
+        return _parsed(value)
+    return (complex(value + 0.0), "") if type(value) is float else _parsed(strict_text(value))
 
 
-def _quickly(compute: Callable[..., Any], *arguments: Any) -> Any:
+def _quickly(compute: Callable[..., Any]) -> Callable[..., Any]:
     """The result for plain text and numbers, unless it is an error."""
-    if not _PLAIN.issuperset(map(type, arguments)):
+
+    def quick(first: Any, *others: Any) -> Any:
+        try:
+            if type(first) is str and len(others) < 2:
+                if not others:
+                    return compute(_parsed(first))
+                if type(others[0]) is str:
+                    return compute(_parsed(first), _parsed(others[0]))
+            if _PLAIN.issuperset(map(type, arguments := (first, *others))):
+                return compute(*map(_read, arguments))
+        except (Fault, OverflowError):
+            pass
         return None
-    try:
-        return compute(*map(_read, arguments))
-    except (Fault, OverflowError):
-        return None
+
+    return quick
 
 
 def _declare_body(name: str, prefix: str = "") -> Callable[[Body], Body]:
     """Declare a ToolPak function all of whose arguments are complex."""
-    return lambda body: toolpak(name, prefix, quick=partial(_quickly, body))(body)
+    return lambda body: toolpak(name, prefix, quick=_quickly(body))(body)
 
 
 Complex = Annotated[Written, each("complex number", _read, refuses_ranges=True)]
@@ -69,28 +74,38 @@ Complex = Annotated[Written, each("complex number", _read, refuses_ranges=True)]
 def _text(number: complex, suffix: str) -> str:
     if not cmath.isfinite(number):
         raise Fault(NUM, _NO_RESULT)
-    if number.imag == 0:
-        return number_to_text(number.real)
-    size = number_to_text(abs(number.imag))
-    real = number_to_text(number.real) if number.real else ""
-    sign = "-" if number.imag < 0 else "+" * bool(real)
-    return real + sign + ("" if size == "1" else size) + (suffix or "i")
+    real, imag = number.real, number.imag
+    if not imag:
+        return number_to_text(real)
+    text = "%.15g%+.15g" % (real, imag) if real else "%.15g" % imag  # noqa: UP031 (quicker)
+    if "e" in text:
+        text = number_to_text(real) + "+" * (imag > 0) if real else ""
+        text += number_to_text(imag)
+    if text[-2:] in ("1", "+1", "-1"):
+        text = text[:-1]
+    return text + (suffix or "i")
 
 
-def _computed(formula: Callable[..., complex], *arguments: Written) -> str:
-    numbers, suffix = [], ""
-    for number, own in arguments:
-        if own and suffix and own != suffix:
-            raise Fault(VALUE, "the numbers mix i and j")
-        numbers.append(number)
-        suffix = suffix or own
+def _computed(formula: Callable[[complex], complex], argument: Written) -> str:
     try:
-        return _text(formula(*numbers), suffix)
+        return _text(formula(argument[0]), argument[1])
     except (ArithmeticError, ValueError):
         raise Fault(NUM, _NO_RESULT) from None
 
 
-@toolpak("COMPLEX")
+def _combined(operation: Operation, first: Written, *others: Written) -> str:
+    result, suffix = first
+    for number, own in others:
+        if own and suffix and own != suffix:
+            raise Fault(VALUE, "the numbers mix i and j")
+        try:
+            result, suffix = operation(result, number), suffix or own
+        except ZeroDivisionError:
+            raise Fault(NUM, _NO_RESULT) from None
+    return _text(result, suffix)
+
+
+@toolpak("COMPLEX", exact=(float, float))
 def complex_number(real_num: StrictNum, i_num: StrictNum, suffix: StrictText = "i") -> str:
     if suffix not in ("i", "j", ""):
         raise Fault(VALUE, 'the suffix must be "i" or "j"')
@@ -153,12 +168,12 @@ def power(inumber: Complex, number: StrictNum) -> str:
 
 @_declare_body("IMSUB")
 def difference(inumber1: Complex, inumber2: Complex) -> str:
-    return _computed(operator.sub, inumber1, inumber2)
+    return _combined(operator.sub, inumber1, inumber2)
 
 
 @_declare_body("IMDIV")
 def quotient(inumber1: Complex, inumber2: Complex) -> str:
-    return _computed(operator.truediv, inumber1, inumber2)
+    return _combined(operator.truediv, inumber1, inumber2)
 
 
 def _gathered(arguments: Iterable[Value]) -> Iterator[Written]:
@@ -171,11 +186,11 @@ def _gathered(arguments: Iterable[Value]) -> Iterator[Written]:
             yield from map(_read, as_array(argument).cells())
 
 
-def _declare_fold(name: str, formula: Callable[..., complex]) -> None:
-    @builtin(name, quick=partial(_quickly, partial(_computed, formula)))
+def _declare_fold(name: str, operation: Operation) -> None:
+    @builtin(name, quick=_quickly(partial(_combined, operation)))
     def body(*inumbers: Range) -> str:
-        return _computed(formula, *_gathered(inumbers))
+        return _combined(operation, *[*_gathered(inumbers)] or [(0j, "")])
 
 
-_declare_fold("IMSUM", lambda *terms: reduce(operator.add, terms, 0j))
-_declare_fold("IMPRODUCT", lambda *terms: reduce(operator.mul, terms or [0j]))
+_declare_fold("IMSUM", operator.add)
+_declare_fold("IMPRODUCT", operator.mul)

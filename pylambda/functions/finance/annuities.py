@@ -17,6 +17,7 @@ from pylambda.functions.closed_forms import (
     toolpak_form,
     trunc,
 )
+from pylambda.functions.finance import plain
 from pylambda.functions.finance.solving import NO_RATE, secant
 from pylambda.functions.kinds import Nums, StrictNums
 from pylambda.values.dates import either
@@ -54,7 +55,7 @@ def _final_balance(rate: Number, nper: Number, pmt: Number, pv: Number, type: Nu
     return pv * growth + pmt * _head_start(rate, type) * _over_rate(growth - 1, rate, nper)
 
 
-@closed_form("FV")
+@closed_form("FV", floats=plain.future_value)
 def future_value(
     rate: Nums, nper: Nums, pmt: Nums, pv: Nums | float = 0.0, type: Nums | float = 0.0
 ) -> Result:
@@ -62,7 +63,7 @@ def future_value(
     return refuse((rate == -1) & (nper < 0), value, _ALL_LOST, DIV0)
 
 
-@closed_form("PV")
+@closed_form("PV", floats=plain.present_value)
 def present_value(
     rate: Nums, nper: Nums, pmt: Nums, fv: Nums | float = 0.0, type: Nums | float = 0.0
 ) -> Result:
@@ -75,7 +76,7 @@ def _payment(rate: Number, nper: Number, pv: Number, fv: Number, type: Number) -
     return 0.0 - owed / annuity(rate, nper) / _head_start(rate, type)
 
 
-@closed_form("PMT")
+@closed_form("PMT", floats=plain.payment)
 def payment(
     rate: Nums, nper: Nums, pv: Nums, fv: Nums | float = 0.0, type: Nums | float = 0.0
 ) -> Result:
@@ -87,7 +88,7 @@ def _lacks_period(rate: Number, per: Number, nper: Number) -> Number:
     return (rate <= -1) | (per < 1) | (per >= nper + 1)
 
 
-@closed_form("IPMT")
+@closed_form("IPMT", floats=plain.interest_payment)
 def interest_payment(
     rate: Nums, per: Nums, nper: Nums, pv: Nums, fv: Nums | float = 0.0, type: Nums | float = 0.0
 ) -> Result:
@@ -106,7 +107,7 @@ def _principal(
     return repaid if at_once is False else repaid + at_once * _payment(rate, nper, pv, fv, type)
 
 
-@closed_form("PPMT")
+@closed_form("PPMT", floats=plain.principal_payment)
 def principal_payment(
     rate: Nums, per: Nums, nper: Nums, pv: Nums, fv: Nums | float = 0.0, type: Nums | float = 0.0
 ) -> Result:
@@ -138,7 +139,7 @@ _declare_cumulative("CUMIPMT", is_interest=True)
 _declare_cumulative("CUMPRINC", is_interest=False)
 
 
-@closed_form("NPER")
+@closed_form("NPER", floats=plain.number_of_periods)
 def number_of_periods(
     rate: Nums, pmt: Nums, pv: Nums, fv: Nums | float = 0.0, type: Nums | float = 0.0
 ) -> Result:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from math import nan
+from math import isfinite, nan
 from typing import Any, Final
 
 import numpy as np
@@ -28,6 +28,7 @@ from pylambda.values.dates import LAST_DAY
 from pylambda.values.errors import DIV0, NUM, VALUE, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import BLANK, LOGICAL, NUMBER, TEXT
+from pylambda.values.small import small_numbers
 
 _ONE_SIGN: Final = "there must be both a positive and a negative cash flow"
 _USUAL_GUESS: Final = 0.1
@@ -56,7 +57,20 @@ def _worth(rate: Floats, flows: Floats, times: Floats) -> Floats:
     return worth
 
 
-@builtin("NPV")
+def _npv_quickly(rate: Value, *values: Any) -> float | None:
+    if type(rate) is not float or rate == -1:
+        return None
+    if len(values) == 1 and (plane := small_numbers(values[0])) is not None:
+        flows = plane.ravel()
+    elif {*map(type, values)} == {float}:
+        flows = np.array(values)
+    else:
+        return None
+    worth = float(add_up(flows / np.power(1 + rate, np.arange(1.0, len(flows) + 1))))
+    return worth if isfinite(worth) else None
+
+
+@builtin("NPV", quick=_npv_quickly)
 def net_present_value(rate: Nums, *values: BatchedRange) -> Cells:
     outcome, _, flows = _flows(values)
     worth = _worth(rate, flows, np.arange(1.0, flows.shape[-1] + 1))

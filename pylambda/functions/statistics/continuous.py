@@ -28,7 +28,9 @@ def gauss(z: Nums) -> Cells:
     return Array(special().erf(z / math.sqrt(2)) / 2)
 
 
-def _normal(z: Floats, scale: Any, cumulative: Mask) -> Any:
+def _normal(z: Floats, scale: Any, cumulative: Mask | bool) -> Any:
+    if cumulative is True:
+        return special().ndtr(z)
     return either(cumulative, lambda: special().ndtr(z), lambda: phi(z) / scale)
 
 
@@ -88,8 +90,8 @@ def expon_dist(x: Nums, rate: Nums, cumulative: Flags) -> Cells:
     return within((x >= 0) & (rate > 0), result)
 
 
-@builtin("WEIBULL")
-@builtin("WEIBULL.DIST", XLFN)
+@on_plain_too("WEIBULL")
+@on_plain_too("WEIBULL.DIST", XLFN)
 def weibull_dist(x: Nums, alpha: Nums, beta: Nums, cumulative: Flags) -> Cells:
     """The density at 0 is 0, whatever the shape."""
     hazard = np.exp(alpha * np.log(x / beta))
@@ -106,14 +108,14 @@ def gamma(number: Nums) -> Cells:
     return Array(special().gamma(number))
 
 
-@builtin("GAMMALN")
-@builtin("GAMMALN.PRECISE", XLFN)
+@on_plain_too("GAMMALN")
+@on_plain_too("GAMMALN.PRECISE", XLFN)
 def gammaln(x: Nums) -> Cells:
     return within(x > 0, special().gammaln(x))
 
 
-@builtin("GAMMADIST")
-@builtin("GAMMA.DIST", XLFN)
+@on_plain_too("GAMMADIST")
+@on_plain_too("GAMMA.DIST", XLFN)
 def gamma_dist(x: Nums, alpha: Nums, beta: Nums, cumulative: Flags) -> Cells:
     result = either(
         cumulative,
@@ -123,8 +125,8 @@ def gamma_dist(x: Nums, alpha: Nums, beta: Nums, cumulative: Flags) -> Cells:
     return within((x >= 0) & (alpha > 0) & (beta > 0), result)
 
 
-@builtin("GAMMAINV")
-@builtin("GAMMA.INV", XLFN)
+@on_plain_too("GAMMAINV")
+@on_plain_too("GAMMA.INV", XLFN)
 def gamma_inv(probability: Nums, alpha: Nums, beta: Nums) -> Cells:
     domain = (probability >= 0) & (probability < 1) & (alpha > 0) & (beta > 0)
     return within(domain, special().gammaincinv(alpha, probability) * beta)

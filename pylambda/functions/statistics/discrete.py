@@ -4,6 +4,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from pylambda.functions.closed_forms import floor
 from pylambda.functions.kinds import NO, Cells, Flags, Nums
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.repeats import once_each
@@ -13,11 +14,13 @@ from pylambda.functions.statistics.special import (
     is_inner_chance,
     log_binomial,
     log_poisson,
+    on_plain_too,
     special,
     within,
 )
 from pylambda.values.arrays import Floats, Indexes, fail_where
 from pylambda.values.context import active
+from pylambda.values.dates import either as where
 from pylambda.values.errors import NUM
 from pylambda.values.limits import MAX_CELLS
 
@@ -28,7 +31,7 @@ _VANISHING: Final = 40  # standard deviations from the mean, past which a probab
 
 def _at_most(successes: Floats, trials: Floats, chance: Floats) -> Any:
     inside = special().betaincc(successes + 1, trials - successes, chance)
-    return np.where(successes >= trials, 1.0, np.where(successes < 0, 0.0, inside))
+    return where(successes >= trials, 1.0, where(successes < 0, 0.0, inside))
 
 
 def _at_least(successes: Floats, trials: Floats, chance: Floats) -> Any:
@@ -36,10 +39,10 @@ def _at_least(successes: Floats, trials: Floats, chance: Floats) -> Any:
     return np.where(successes <= 0, 1.0, np.where(successes > trials, 0.0, inside))
 
 
-@builtin("BINOMDIST", shortcut=once_each("BINOMDIST"))
-@builtin("BINOM.DIST", XLFN, shortcut=once_each("BINOM.DIST"))
+@on_plain_too("BINOMDIST", shortcut=once_each("BINOMDIST"))
+@on_plain_too("BINOM.DIST", XLFN, shortcut=once_each("BINOM.DIST"))
 def binom_dist(number_s: Nums, trials: Nums, probability_s: Nums, cumulative: Flags) -> Cells:
-    k, n = np.floor(number_s), np.floor(trials)
+    k, n = floor(number_s), floor(trials)
     result = either(
         cumulative,
         lambda: _at_most(k, n, probability_s),
@@ -95,10 +98,10 @@ def negbinomdist(number_f: Nums, number_s: Nums, probability_s: Nums) -> Cells:
     return negbinom_dist(number_f, number_s, probability_s, NO)
 
 
-@builtin("POISSON")
-@builtin("POISSON.DIST", XLFN)
+@on_plain_too("POISSON")
+@on_plain_too("POISSON.DIST", XLFN)
 def poisson_dist(x: Nums, mean: Nums, cumulative: Flags) -> Cells:
-    count = np.floor(x)
+    count = floor(x)
     result = either(
         cumulative,
         lambda: special().gammaincc(count + 1, mean),

@@ -17,6 +17,7 @@ from pylambda.functions.gathering import (
     PerLane,
     Rules,
     add_up,
+    per_cell,
 )
 from pylambda.functions.kinds import BatchedRange, Cells, Nums
 from pylambda.functions.registry import XLFN, builtin
@@ -32,7 +33,7 @@ def deviations_of(numbers: Numbers) -> Floats:
     """Each number's distance from its lane's mean, and 0 in the gaps."""
     mean = mean_of(numbers)
     values, present = numbers.joined()
-    return Part(values - mean[..., None], present).filled(0.0)
+    return Part(values - per_cell(mean), present).filled(0.0)
 
 
 def variance_of(numbers: Numbers, lost_freedom: int = 1) -> Any:
@@ -122,7 +123,7 @@ def _scores(found: Numbers, fewest: int, lost_freedom: int = 1) -> Floats:
     found.fail(found.count < fewest, DIV0, f"there are fewer than {fewest} numbers")
     deviation = np.sqrt(variance_of(found, lost_freedom))
     found.fail(deviation == 0, DIV0, "the numbers are all equal")
-    scores: Floats = deviations_of(found) / deviation[..., None]
+    scores: Floats = deviations_of(found) / per_cell(deviation)
     return scores
 
 

@@ -1,5 +1,6 @@
 """Statistics of sorted numbers: k-th values, percentiles and ranks."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import ceil, isfinite
@@ -258,8 +259,21 @@ def _rank(number: Floats, ref: Value, ascending: Mask, share_of_ties: float) -> 
     return data.result(ranks, below == through, NA, "the number is not in the list")
 
 
-@builtin("RANK")
-@builtin("RANK.EQ", XLFN)
+def _rank_of(is_ascending: bool, ordered: Floats, number: float) -> float | None:
+    below, through = bisect_left(ordered.data, number), bisect_right(ordered.data, number)
+    return None if below == through else (below if is_ascending else len(ordered) - through) + 1.0
+
+
+def _rank_quickly(number: Value, ref: Value, order: Value = 0.0) -> float | None:
+    if type(ref) is not Ref or type(order) is not float:
+        return None
+    if type(number) is Ref and number.is_cell:
+        number = number.value()
+    return _quickly(partial(_rank_of, order != 0), ref, number)
+
+
+@builtin("RANK", quick=_rank_quickly)
+@builtin("RANK.EQ", XLFN, quick=_rank_quickly)
 def rank_eq(number: Nums, ref: _OnlyRange, order: Flags = NO) -> Cells:
     return _rank(number, ref, order, 0.0)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pylambda.functions.gathering import Pairs, PerLane
+from pylambda.functions.gathering import Pairs, PerLane, per_cell
 from pylambda.functions.kinds import BatchedRange, Cells, Nums
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.batches import Value
@@ -21,8 +21,8 @@ class _Centred(Pairs):
         self.fail(self.count < fewest, DIV0, "there are too few pairs of numbers")
         self.mean_y = self.total(self.first) / self.count
         self.mean_x = self.total(self.second) / self.count
-        self.y = self.first - self.mean_y[..., None]
-        self.x = self.second - self.mean_x[..., None]
+        self.y = self.first - per_cell(self.mean_y)
+        self.x = self.second - per_cell(self.mean_x)
 
     def cross_product(self) -> Any:
         return self.total(self.x * self.y)
@@ -81,7 +81,7 @@ def intercept(known_y: BatchedRange, known_x: BatchedRange) -> PerLane:
 @builtin("STEYX")
 def steyx(known_y: BatchedRange, known_x: BatchedRange) -> PerLane:
     pairs = _Centred(known_y, known_x, fewest=3)
-    residuals = pairs.y - pairs.slope()[..., None] * pairs.x
+    residuals = pairs.y - per_cell(pairs.slope()) * pairs.x
     return pairs.result(np.sqrt(pairs.total(np.square(residuals)) / (pairs.count - 2)))
 
 

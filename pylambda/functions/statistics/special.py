@@ -11,7 +11,6 @@ from pylambda.functions.registry import Body, builtin
 from pylambda.values.arrays import Array, Mask, fail_where
 from pylambda.values.errors import NUM
 
-_PLAIN: Final = frozenset({float, bool})
 _STIRLING_FROM: Final = 30
 _STIRLING_SERIES: Final = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
@@ -24,20 +23,21 @@ def special() -> Any:
     return scipy.special
 
 
-def on_plain_too(name: str, prefix: str = "") -> Callable[[Body], Body]:
+def on_plain_too(name: str, prefix: str = "", **forms: Any) -> Callable[[Body], Body]:
     """Declare a function whose body takes plain numbers and logicals as readily as planes."""
 
     def declare(body: Body) -> Body:
         def of_plain(*arguments: Any) -> float | None:
-            if not _PLAIN.issuperset(map(type, arguments)):
-                return None
+            for argument in arguments:
+                if type(argument) is not float and type(argument) is not bool:
+                    return None
             try:
                 result = body(*arguments)
             except ArithmeticError:
                 return None
             return float(result) if isinstance(result, float) and math.isfinite(result) else None
 
-        return builtin(name, prefix, quick=of_plain)(body)
+        return builtin(name, prefix, quick=of_plain, **forms)(body)
 
     return declare
 
@@ -59,11 +59,11 @@ def either(cumulative: Any, distribution: Callable[[], Any], density: Callable[[
 
 
 def is_chance(probability: Any) -> Any:
-    return (probability >= 0) & (probability <= 1)
+    return (probability >= 0.0) & (probability <= 1.0)
 
 
 def is_inner_chance(probability: Any) -> Any:
-    return (probability > 0) & (probability < 1)
+    return (probability > 0.0) & (probability < 1.0)
 
 
 def log_poisson(count: Any, mean: Any) -> Any:
@@ -72,14 +72,14 @@ def log_poisson(count: Any, mean: Any) -> Any:
     For large counts the terms nearly cancel, so Stirling's series cancels them by hand.
     """
     direct = special().xlogy(count, mean) - mean - special().gammaln(count + 1)
-    if np.all(count < _STIRLING_FROM):
+    if (is_small := count < _STIRLING_FROM) is True or np.all(is_small):
         return direct
     count = np.asarray(count, np.float64)
     excess = (mean - count) / count
     log_ratio = np.where(excess > -0.5, np.log1p(excess), np.log(mean / count))
     correction = np.polyval(_STIRLING_SERIES, 1 / (count * count)) / count
     saddle = count * (log_ratio - excess) - correction - np.log(2 * math.pi * count) / 2
-    return np.where(count < _STIRLING_FROM, direct, saddle)
+    return np.where(is_small, direct, saddle)[()]
 
 
 def log_binomial(successes: Any, trials: Any, chance: Any) -> Any:

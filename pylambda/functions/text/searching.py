@@ -36,6 +36,7 @@ from pylambda.values.pool import Pool
 from pylambda.values.scalars import TEXT
 
 _NOT_FOUND = "the text was not found"
+_replace = np.frompyfunc(str.replace, 3, 1)
 
 
 def _start_index(within_text: str, start_num: float) -> int:
@@ -117,13 +118,22 @@ def _substitutes_once(text: Array, old: str, new_text: Array, instance_num: Floa
     return Array.of_texts(end_to_end([strings_of(before), new, strings_of(after)]))
 
 
+def _substitutes_each(text: Array, old_text: Array, new: str) -> Array:
+    texts, olds = text.objects(), old_text.objects()
+    longest, shortest = max(map(len, texts.ravel().tolist())), min(map(len, olds.ravel().tolist()))
+    if not shortest or longest * max(len(new), shortest) > WIDEST_CUT * shortest:
+        raise Declined  # longer results must be counted
+    return Array.of_texts(_replace(texts, olds, np.array(new, object)))
+
+
 def _substitutes(
     text: Texts, old_text: Texts, new_text: Texts, instance_num: Nums | None = None
 ) -> Cells:
-    old = only(old_text)
     if instance_num is not None:
-        return _substitutes_once(text, old, new_text, instance_num)
-    new = only(new_text)
+        return _substitutes_once(text, only(old_text), new_text, instance_num)
+    if old_text.data.size > 1:
+        return _substitutes_each(text, old_text, only(new_text))
+    old, new = only(old_text), only(new_text)
     if not old or "\0" in old + new:
         raise Declined
     if len(old) == 1 and len(new) <= 1 and (old + new).isascii():

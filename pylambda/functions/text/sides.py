@@ -103,7 +103,12 @@ def _declare_side(name: str, after: bool) -> None:
         """The usual call: an instance, which is there, of one delimiter."""
         if type(text) is not str or type(delimiter) is not str or type(instance) is not float:
             return None
-        if others or not delimiter or len(text) > _SHORT_TEXT:
+        if others or not delimiter:
+            return None
+        if instance == 1.0:
+            before, found, rest = text.partition(delimiter)
+            return (rest if after else before) if found else None
+        if len(text) > _SHORT_TEXT:
             return None
         pieces, count = text.split(delimiter), floor(instance)
         if not 0 < abs(count) < len(pieces):

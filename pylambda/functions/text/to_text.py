@@ -60,8 +60,10 @@ def _formatted_numbers(value: Cells, format_text: Cells) -> Cells:
 
 def _format_quickly(value: Value, format_text: Value) -> str | None:
     if type(value) is float and type(format_text) is str:
-        with suppress(Fault):
-            return formatted(value, format_text)
+        try:
+            return compile_format(format_text).of_number(value)
+        except Fault:
+            return None
     return None
 
 
@@ -102,14 +104,14 @@ def _dollars(number: Nums, decimals: Int = 2) -> Cells:
 
 
 @text_function("FIXED", on_arrays=_all_fixed)
-def fixed_decimals(number: Num, decimals: Int = 2, no_commas: Flag = False) -> str:
-    digits, negative = _rounded(number, decimals, not no_commas)
+def fixed_decimals(number: Num, decimals: Num = 2.0, no_commas: Flag = False) -> str:
+    digits, negative = _rounded(number, int(decimals), not no_commas)
     return f"-{digits}" if negative else digits
 
 
 @text_function("DOLLAR", "USDOLLAR", on_arrays=_dollars)
-def dollar(number: Num, decimals: Int = 2) -> str:
-    digits, negative = _rounded(number, decimals, True)
+def dollar(number: Num, decimals: Num = 2.0) -> str:
+    digits, negative = _rounded(number, int(decimals), True)
     return f"(${digits})" if negative else f"${digits}"
 
 

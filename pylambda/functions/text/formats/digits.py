@@ -26,7 +26,7 @@ def _rounds_in_binary(scaled: Any, to_nearest: Any) -> Any:
 def rounded(number: float, places: int) -> int:
     """`number * 10**places`, rounded half up from the 15 digits that Excel keeps. Not negative."""
     scaled = number * 10.0**places if abs(places) <= _EXACT_POWERS else inf
-    if _rounds_in_binary(scaled, (scaled + 0.5) % 1 - 0.5):
+    if _rounds_in_binary(scaled, (scaled + 0.5) % 1.0 - 0.5):
         return int(scaled + 0.5)
     mantissa, exponent = f"{number:.14e}".split("e")
     digits, shift = int(mantissa.replace(".", "")), int(exponent) - 14 + places
