@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 from functools import cache
+from itertools import islice
 from math import inf
 from typing import TypeAlias
 
@@ -27,19 +28,17 @@ _MOST_CHEAP_STEPS = 24
 
 def is_cheap(step: Step) -> bool:
     """Whether running it in lanes that do not need it costs less than picking out those that do."""
-    for count, each in enumerate(step.walk()):
-        if count >= _MOST_CHEAP_STEPS:
-            return False
-        if type(each) is BuiltinCall:
-            builtin = each.builtin
-            if builtin.volatile or not builtin.floats or builtin.signature.gives_whole:
-                return False
-        elif type(each) is Operation:
-            if each.sign == "&":
-                return False
-        elif not isinstance(each, Constant | Local | Let | Choice | Hoisted):
-            return False
-    return True
+    steps = [*islice(step.walk(), _MOST_CHEAP_STEPS + 1)]
+    return len(steps) <= _MOST_CHEAP_STEPS and all(map(_is_arithmetic, steps))
+
+
+def _is_arithmetic(step: Step) -> bool:
+    if type(step) is BuiltinCall:
+        builtin = step.builtin
+        return bool(builtin.floats) and not builtin.volatile and not builtin.signature.gives_whole
+    if type(step) is Operation:
+        return step.sign != "&"
+    return isinstance(step, Constant | Local | Let | Choice | Hoisted)
 
 
 def is_repeatable(step: Step) -> bool:
@@ -89,15 +88,37 @@ def size_with_callees(code: Code) -> float:
 def recurses(step: Step) -> bool:
     """Whether it calls a LAMBDA that may call itself."""
     for each in _steps_within(step):
-        if type(each) is Apply:
-            callee, *arguments = each.children
-            if type(callee) is Local and any(
-                type(a) is Local and a.slot == callee.slot for a in arguments
-            ):
-                return True
-        elif (closure := known_lambda(each)) and closure.code in _reachable(closure.code):
+        if _passes_itself(each):
+            return True
+        if (closure := known_lambda(each)) and closure.code in _reachable(closure.code):
             return True
     return False
+
+
+def is_worth_remembering(code: Code) -> bool:
+    """Whether one call may call it again more than once, and does more than arithmetic.
+
+    Compiled arithmetic takes less time than keeping its result.
+    """
+
+    def calls(step: Step) -> int:
+        if type(step) is MakeClosure:
+            return 2 * calls(step.code.body)
+        counts = [calls(child) for child in step.children]
+        if isinstance(step, Choice):
+            return counts[0] + max(counts[1:])
+        callee = known_lambda(step)
+        return sum(counts) + (code in _reachable(callee.code) if callee else _passes_itself(step))
+
+    others = [step for step in code.body.walk() if type(step) not in (Apply, NameUse)]
+    return not all(map(_is_arithmetic, others)) and calls(code.body) > 1
+
+
+def _passes_itself(step: Step) -> bool:
+    """Whether it is a call such as `f(f, n)`, by which a LAMBDA without a name recurses."""
+    if type(step) is not Apply or type(callee := step.children[0]) is not Local:
+        return False
+    return any([type(each) is Local and each.slot == callee.slot for each in step.children[1:]])
 
 
 def _steps_within(step: Step) -> list[Step]:

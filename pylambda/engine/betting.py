@@ -198,12 +198,15 @@ class Bettor(Writer):
         builtin = step.builtin
         if builtin.floats and all([self.type_of(form) is float for form in forms]):
             return self.apply_floats(builtin.floats, forms, self.general(step, forms))
-        if builtin.name in TABULATED and self._are_fixed(forms[1:]):
+        if self.is_tabulated(step, forms):
             return self._tabulated(step, forms, demand)
         return self.builtin_call(step, [self.whole(form) for form in forms], demand)
 
-    def _are_fixed(self, forms: Sequence[Form]) -> bool:
-        names = [getattr(form, "whole", form) for form in forms]
+    def is_tabulated(self, step: BuiltinCall, forms: Sequence[Form]) -> bool:
+        """Whether it is a lookup of which only the key changes from turn to turn."""
+        if step.builtin.name not in TABULATED:
+            return False
+        names = [getattr(form, "whole", form) for form in forms[1:]]
         known = {*map(py.name, [*self.fixed, *self.table])}
         return all([type(name) is ast.Constant or name in known for name in names])
 

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pylambda.engine import python_tree as py
-from pylambda.engine.analysis import Demand, is_cheap
+from pylambda.engine.analysis import Demand, is_cheap, is_worth_remembering
 from pylambda.engine.betting import LOSSES, Bettor, Form
 from pylambda.engine.closures import CHECKED_DEPTHS, Closure, Code, check_call
 from pylambda.engine.forms import Cells, Layout, Listing, NotUnrollable
-from pylambda.engine.listings import as_listing, items_of
+from pylambda.engine.listings import as_listing, copied
+from pylambda.engine.remembering import Entry, remembering
 from pylambda.engine.running import check_limits
 from pylambda.engine.steps import FIRST_PARAMETER, Hoisted, Step
 from pylambda.engine.unrolling import Unroller
@@ -19,7 +20,7 @@ from pylambda.values.batches import Value
 from pylambda.values.limits import MAX_DEPTH
 
 
-def compile_entry(code: Code) -> Callable[[Closure, Sequence[Value], int], Value]:
+def compile_entry(code: Code) -> Entry:
     """A function to stand as `code.entry`."""
     writer = Writer()
     arguments, bits = py.name("arguments"), py.literal(CHECKED_DEPTHS)
@@ -38,9 +39,10 @@ def compile_entry(code: Code) -> Callable[[Closure, Sequence[Value], int], Value
         if slot < 0:
             writer.locals[slot] = writer.set(py.item(captured, py.literal(slot)))
     result = writer.write(code.body)
-    return py.function(
+    entry = py.function(
         ["closure", "arguments", "depth"], [*writer.block, py.give(result)], writer.table
     )
+    return remembering(code, entry) if is_worth_remembering(code) else entry
 
 
 def as_rows(columns: Sequence[Iterable[Any]]) -> Iterable[Any]:
@@ -145,7 +147,7 @@ def _deliver_listing(writer: Unroller, layout: Layout, state: str, form: Form) -
     if any([wanted not in (None, kind) for wanted, kind in zip(layout.types, listing.kinds)]):
         raise NotUnrollable
     if listing.items is not py.name(state):
-        writer.block.append(py.assign(state, items_of(writer, listing)))
+        writer.block.append(py.assign(state, copied(writer, listing)))
     elif listing.appended:
         writer.check(listing.appended)
         extend = py.method(listing.items, "extend", py.tupled(listing.appended))

@@ -13,7 +13,7 @@ import numpy as np
 from pylambda.engine.analysis import Demand, is_repeatable
 from pylambda.engine.betting import SCALARS, Bettor
 from pylambda.engine.compiler import Turn, as_rows, compile_loop
-from pylambda.engine.fold_plans import STATE, Stretch
+from pylambda.engine.fold_plans import STATE, FoldPlan, Stretch
 from pylambda.engine.forms import (
     MOST_CELLS,
     TYPE_OF_KIND,
@@ -44,6 +44,7 @@ def looped(stretch: Stretch, state: Value) -> Value:
     """The last state."""
     plan, _, length, _, trail = stretch
     run = _Run(stretch, state)
+    plan.steps += length
     if is_repeatable(plan.rest):  # or a step that is done again would draw other random numbers
         run.bet()
     if run.done < length:
@@ -195,7 +196,7 @@ class _Run:
         turn = Turn(
             plan.rest, STATE, demand, layout, inputs.fixed, inputs.varying, trail is not None
         )
-        if (compiled := _compiled(plan.loops, turn, writer, inputs.fixed_parts)) is None:
+        if (compiled := _compiled(plan, turn, writer, inputs.fixed_parts)) is None:
             return False
         columns: list[Any] = [*map(iter, inputs.columns)] or [iter(range(length))]
         for column in columns:
@@ -217,10 +218,16 @@ class _Run:
 
 
 def _compiled(
-    loops: dict[object, Any], turn: Turn, writer: type[Writer], samples: list[Value]
+    plan: FoldPlan, turn: Turn, writer: type[Writer], samples: list[Value]
 ) -> Callable[..., Any] | None:
+    loops = plan.loops
     if (writer, turn) not in loops:
-        if writer is not Writer and sum(map(bool, loops.values())) >= _MOST_LOOPS:
+        written = sum(map(bool, loops.values()))
+        if writer is not Writer and written >= _MOST_LOOPS:
+            return None
+        # A loop that cannot be written costs as much as the shortest fold that repays one.
+        wasted = (len(loops) - written - 1) * here().scope.fewest_to_fold
+        if writer is Unroller and wasted > plan.steps:
             return None
         try:
             loops[writer, turn] = compile_loop(turn, writer(), samples)

@@ -20,6 +20,7 @@ from pylambda.engine.steps import (
     Operation,
     Step,
 )
+from pylambda.functions.arrays.stacking import STACKS
 from pylambda.values.arrays import Shape
 from pylambda.values.batches import Trail
 
@@ -41,6 +42,7 @@ class FoldPlan:
         self.rest = self._split(body, (), False) if split else body
         self.inputs = sorted(self.rest.free - {STATE})
         self.loops: dict[object, Any] = {}  # as they are compiled
+        self.steps = 0  # that they have been asked to take
 
     def _can_go_ahead(self, step: Step, blind: bool) -> bool:
         """`blind` says that the state decides whether it runs, so it must be harmless if not."""
@@ -60,14 +62,20 @@ class FoldPlan:
             return self._split_let(step, guards, blind)
         if type(step) is Branch:
             return self._split_branch(step, guards, blind)
+        if type(step) is BuiltinCall and step.builtin.name in STACKS and len(step.children) > 2:
+            first, *others = step.children
+            if STATE in first.free and self._can_go_ahead(
+                rest := step.with_children(others), blind
+            ):
+                step = step.with_children([first, rest])
         return step.with_children([self._split(child, guards, blind) for child in step.children])
 
     def _split_branch(self, step: Branch, guards: tuple[Guard, ...], blind: bool) -> Step:
         first = self._split(step.children[0], guards, blind)
-        is_known = type(first) in (Local, Constant) and first.free.isdisjoint(self._stateful)
+        is_ahead = type(first) in (Local, Constant) and first.free.isdisjoint(self._stateful)
         options = [
             self._split(option, (*guards, Guard(step, first, number)), blind)
-            if is_known
+            if is_ahead
             else self._split(option, guards, True)
             for number, option in enumerate(step.children[1:], 1)
         ]
@@ -105,8 +113,16 @@ class FoldPlan:
         state, other = step.children
         if how in _COMMUTATIVE and STATE in other.free:
             state, other = other, state
-        is_known = type(other) in (Local, Constant) and STATE not in other.free
-        return (how, other) if type(state) is Local and STATE in state.free and is_known else None
+        return (how, other) if is_state(state) and is_known(other) else None
+
+
+def is_state(step: Step) -> bool:
+    return type(step) is Local and step.slot == STATE
+
+
+def is_known(step: Step) -> bool:
+    """For a step of a plan's `rest` that is within no LET: whether its value is known ahead."""
+    return type(step) in (Local, Constant) and STATE not in step.free
 
 
 class Stretch(NamedTuple):

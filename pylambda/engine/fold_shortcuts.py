@@ -4,23 +4,18 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from pylambda.engine.fold_plans import STATE, Stretch
+from pylambda.engine.fold_plans import STATE, Stretch, is_known, is_state
 from pylambda.engine.steps import (
-    DEPTH,
-    BuiltinCall,
     Choice,
-    Constant,
     Frame,
     Local,
     Operation,
     Step,
 )
-from pylambda.functions.arrays.access import COLUMNS, ROWS
-from pylambda.functions.arrays.stacking import broadened
 from pylambda.functions.gathering import is_single
 from pylambda.functions.operators import snapped, values_of
 from pylambda.values.arrays import Array, Floats, Indexes, Mask, choose, combine
-from pylambda.values.batches import Ragged, Value, all_lanes, each_part
+from pylambda.values.batches import Ragged, Value
 from pylambda.values.coercion import as_array, errors_of, to_logicals, to_numbers
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import LOGICAL, NUMBER, Function
@@ -130,7 +125,7 @@ def _effect(step: Step, frame: Frame, may_give_reference: bool) -> _Effect:
         state, other = step.children
         if step.sign == "+" and STATE in other.free:
             state, other = other, state
-        if type(state) is Local and STATE in state.free:
+        if is_state(state):
             numbers = to_numbers(_known(other, frame))
             if step.sign == "+" or numbers.kind == NUMBER:
                 return _Effect(
@@ -152,7 +147,7 @@ def _effect(step: Step, frame: Frame, may_give_reference: bool) -> _Effect:
 
 def _known(step: Step, frame: Frame, is_read: bool = True) -> Array:
     """The scalar that was computed ahead for each element."""
-    if type(step) not in (Local, Constant) or STATE in step.free:
+    if not is_known(step):
         raise _OtherEffect
     value = step.run(frame)
     if type(value) in (float, str, bool):
@@ -173,35 +168,3 @@ def _sums_from(starts: Indexes, numbers: Floats) -> Floats:
     for start, end in zip(at.tolist(), ends.tolist()):
         np.add.accumulate(sums[start:end], out=sums[start:end])
     return sums
-
-
-def stacked(stretch: Stretch, state: Value) -> Value:
-    """VSTACK or HSTACK onto the state."""
-    plan, frame, length, outer, trail = stretch
-    if plan.combination is None or not plan.combination[0].endswith("STACK"):
-        return None
-    if outer or trail is not None:
-        return None
-    (how, step), stack, depth = plan.combination, plan.rest, frame[DEPTH]
-    assert isinstance(stack, BuiltinCall)
-    operand = step.run(frame)
-    if type(operand) is Ragged:  # pad the pieces as stacking would, which may make them alike
-        parts = each_part(lambda values: as_array(values_of(values[0])).flagged(False), [operand])
-        operand = _padded_alike(parts, how) if type(parts) is Ragged else parts
-    if type(operand) is Array and operand.lanes == (length,):
-        rows, columns = operand.rows, operand.columns
-        if how == "VSTACK":
-            block = operand.rearranged(lambda plane: plane.reshape(-1, columns))
-        else:
-            block = operand.rearranged(lambda plane: plane.swapaxes(0, 1).reshape(rows, -1))
-        return stack.apply([state, block], depth)
-    pieces = all_lanes(operand, (length,))
-    for start in range(0, length, 250):  # a call takes only so many arguments
-        state = stack.apply([state, *pieces[start : start + 250]], depth)
-    return state
-
-
-def _padded_alike(pieces: Ragged, how: str) -> Value:
-    axis, across = (ROWS, COLUMNS) if how == "VSTACK" else (COLUMNS, ROWS)
-    breadth = max([as_array(part).shape[across] for part in pieces.parts])
-    return each_part(lambda values: broadened(as_array(values[0]), breadth, axis), [pieces])

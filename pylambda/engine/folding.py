@@ -7,7 +7,8 @@ batch. What remains is often a running sum or a stack, done in one go, or else a
 from pylambda.engine.closures import Closure
 from pylambda.engine.fold_loops import looped
 from pylambda.engine.fold_plans import ELEMENT, STATE, Stretch, plan_for, searches
-from pylambda.engine.fold_shortcuts import restarting, running, stacked
+from pylambda.engine.fold_shortcuts import restarting, running
+from pylambda.engine.fold_stacks import stacked
 from pylambda.engine.inlining import opened
 from pylambda.engine.running import check_limits
 from pylambda.engine.steps import CLOSURE, DEPTH

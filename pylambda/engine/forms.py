@@ -14,7 +14,8 @@ from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
 
 MOST_CELLS: Final = 32
 _LONGEST_LISTED: Final = 200_000  # cells, which take four times the memory in a list
-# NumPy is the quicker at going through more cells than these: at all, and with arithmetic on each.
+# NumPy is the quicker with more cells than these: to copy, to go through, and to compute with.
+LONGEST_COPIED: Final = 3000
 LONGEST_SCANNED: Final = 400
 _SHORT_OF_NUMBERS: Final = 40
 TYPE_OF_KIND: Final[dict[int, type]] = {NUMBER: float, TEXT: str, LOGICAL: bool}

@@ -8,7 +8,7 @@ import ast
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Final
 
@@ -21,6 +21,7 @@ from pylambda.engine.listings import (
     as_listing,
     at_hand,
     common_kind,
+    copied,
     items_of,
     kinds_in_lines,
     length_of,
@@ -50,7 +51,7 @@ def _stack(axis: int, writer: "Unroller", step: Step, first: Form, *others: Form
         if head is None or (type(form) is Listing and form.axis != axis):
             return None
         if type(form) is Listing:
-            items = writer.set(py.binary(items_of(writer, head), ast.Add, items_of(writer, form)))
+            items = writer.set(py.binary(copied(writer, head), ast.Add, copied(writer, form)))
             tail = form._replace(items=items, appended=())
         else:
             cells = writer.cells(form)
@@ -115,9 +116,7 @@ def _drop(
     if counts[1] or (array.length and array.length <= abs(counts[0])):
         return None
     count = counts[0] * array.breadth
-    items = _sliced(
-        writer, items_of(writer, array), *((count, None) if count > 0 else (None, count))
-    )
+    items = _sliced(writer, copied(writer, array), *((count, None) if count > 0 else (None, count)))
     writer.lose_if(py.negated(items))
     return array._replace(
         items=items, appended=(), length=array.length and array.length - abs(counts[0])
@@ -215,6 +214,29 @@ def _sort(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
     return listing._replace(items=items, kinds=kinds)
 
 
+def _truth(test: Callable[..., bool], writer: "Unroller", step: Step, *forms: Form) -> Form:
+    if len(forms) > 1 or type(forms[0]) is not Listing or {*forms[0].kinds} != {bool}:
+        return None
+    return writer.set(writer.invoke(test, items_of(writer, forms[0])), bool)
+
+
+def _kept(items: list[Any], breadth: int, flags: list[Any]) -> list[Any]:
+    if len(items) != breadth * len(flags):
+        raise ValueError
+    return [*compress(items, flags if breadth == 1 else [f for f in flags for _ in range(breadth)])]
+
+
+def _filter(writer: "Unroller", step: Step, array: Form, include: Form, *if_empty: Form) -> Form:
+    flags = as_listing(writer, include)
+    if flags is None or flags.kinds not in ((bool,), (float,)) or flags.length == 1:
+        return None
+    if (listing := as_listing(writer, array, flags.axis)) is None:
+        return None
+    lists = items_of(writer, listing), py.literal(listing.breadth), items_of(writer, flags)
+    writer.lose_if(py.negated(items := writer.set(writer.invoke(_kept, *lists))))
+    return listing._replace(items=items, appended=(), length=None)
+
+
 def _kth(at: Callable[..., Any], writer: "Unroller", step: Step, array: Form, k: Form) -> Form:
     if (listing := as_listing(writer, array)) is None or type(k) is Listing:
         return None
@@ -292,6 +314,33 @@ def _lookup(writer: "Unroller", step: Step, key: Form, array: Form, results: For
     return position and _index(writer, step, results, position)
 
 
+def _split(writer: "Unroller", step: Step, text: Form, *delimiters: Form) -> Form:
+    *skipped, delimiter = map(writer.setting, delimiters)
+    if skipped not in ([], [OMITTED]) or type(delimiter) is not str or not delimiter:
+        return None
+    if writer.type_of(text) is not str:
+        return None
+    writer.lose_if(py.negated(text))
+    writer.short = writer.short or LONGEST_SCANNED
+    items = writer.set(py.method(text, "split", writer.constant(delimiter)))
+    return Listing(items, ROWS if skipped else COLUMNS, (str,))
+
+
+def _join(writer: "Unroller", step: Any, *forms: Form) -> Form:
+    """TEXTJOIN and CONCAT take the cells of one last array as they would so many arguments."""
+    *others, array = forms
+    if len(others) < 2 * (step.builtin.name == "TEXTJOIN") or {Cells, Listing} & {
+        *map(type, others)
+    }:
+        return None
+    listing = as_listing(writer, array, ROWS if type(array) is Cells else None)
+    if listing is None or (listing.axis != ROWS and listing.breadth > 1):
+        return None
+    cells = py.starred(items_of(writer, listing))
+    joined = writer.invoke(step.builtin.quick, *map(writer.whole, others), cells)
+    return writer.insist(writer.set(joined), str)
+
+
 # Each takes the writer, the call, and the forms of its arguments.
 RULES: Final[dict[str, Callable[..., Form]]] = {
     "VSTACK": partial(_stack, ROWS),
@@ -304,9 +353,15 @@ RULES: Final[dict[str, Callable[..., Form]]] = {
     "ROWS": partial(_size, ROWS),
     "COLUMNS": partial(_size, COLUMNS),
     "SORT": _sort,
+    "FILTER": _filter,
+    "AND": partial(_truth, all),
+    "OR": partial(_truth, any),
     "SMALL": partial(_kth, small_of),
     "LARGE": partial(_kth, large_of),
     "XMATCH": partial(_match, []),
     "MATCH": _older_match,
     "LOOKUP": _lookup,
+    "TEXTSPLIT": _split,
+    "TEXTJOIN": _join,
+    "CONCAT": _join,
 }

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from pylambda.engine import python_tree as py
 from pylambda.engine.betting import Form
-from pylambda.engine.forms import LONGEST_SCANNED, MOST_CELLS, Cells, Kinds, Listing, NotUnrollable
+from pylambda.engine.forms import (
+    LONGEST_COPIED,
+    LONGEST_SCANNED,
+    MOST_CELLS,
+    Cells,
+    Kinds,
+    Listing,
+    NotUnrollable,
+)
 from pylambda.functions.arrays.access import COLUMNS, ROWS
 
 if TYPE_CHECKING:
@@ -15,15 +23,20 @@ if TYPE_CHECKING:
 
 def items_of(writer: "Unroller", listing: Listing, numbers: bool = False) -> ast.expr:
     """The list, for a step that goes through all of it. With `numbers`, bet that it holds those."""
-    items = listing.items
-    if listing.length is None:
-        writer.lose_if(py.compare(length_of(items), ast.Gt, py.literal(LONGEST_SCANNED)))
-    if listing.appended:
-        writer.check(listing.appended)
-        items = writer.set(py.binary(items, ast.Add, py.listed(listing.appended)))
+    items = copied(writer, listing, LONGEST_SCANNED)
     if numbers and not listing.is_numeric:
         writer.lose_if(writer.invoke(_has_others, items))
     return items
+
+
+def copied(writer: "Unroller", listing: Listing, longest: int = LONGEST_COPIED) -> ast.expr:
+    """The list, for a step that only copies it."""
+    if listing.length is None:
+        writer.lose_if(py.compare(length_of(listing.items), ast.Gt, py.literal(longest)))
+    if not listing.appended:
+        return listing.items
+    writer.check(listing.appended)
+    return writer.set(py.binary(listing.items, ast.Add, py.listed(listing.appended)))
 
 
 def _has_others(items: list[Any]) -> bool:
@@ -32,7 +45,7 @@ def _has_others(items: list[Any]) -> bool:
 
 def at_hand(writer: "Unroller", listing: Listing) -> ast.expr:
     """The list, for a step that reads only a little of it."""
-    return items_of(writer, listing) if listing.appended else listing.items
+    return copied(writer, listing) if listing.appended else listing.items
 
 
 def as_cells(writer: "Unroller", listing: Listing) -> Cells:

@@ -167,6 +167,10 @@ class Resolver:
             return Operation("/", operand, Constant(100.0), node.span)
         if type(operand) is Constant and type(operand.value) is float:
             return Constant(0.0 - operand.value, node.span)
+        if type(node.operand) is nodes.Unary and node.operand.operator == "-":
+            if type(operand) is Operation:  # `--x` in one step, and so `---x` too
+                sign = "+" if operand.sign == "-" else "-"
+                return Operation(sign, Constant(0.0), operand.children[1], operand.span)
         return Operation("-", Constant(0.0), operand, node.span)
 
     def _binary(self, node: nodes.Binary) -> Step:

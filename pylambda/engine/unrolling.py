@@ -21,6 +21,7 @@ from pylambda.engine.listings import as_cells, items_of, line_by_line
 from pylambda.engine.rewrites import Fused
 from pylambda.engine.steps import BuiltinCall, Constant, Operation, Step
 from pylambda.engine.writer import COMPARISONS
+from pylambda.functions.arrays.stacking import STACKS
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
 from pylambda.values.scalars import NUMBER
@@ -30,7 +31,6 @@ _MOVERS: Final = frozenset({
     "INDEX", "TAKE", "DROP", "CHOOSECOLS", "CHOOSEROWS", "TRANSPOSE", "TOCOL", "TOROW", "WRAPCOLS",
     "WRAPROWS",
 })  # fmt: skip
-_STACKS: Final = frozenset({"HSTACK", "VSTACK"})
 _MOST_NAMES: Final = 700  # beyond which compiling costs more than it is likely to save
 
 
@@ -180,7 +180,10 @@ class Unroller(Bettor):
 
     def call(self, step: BuiltinCall, forms: list[Form], demand: Demand) -> Form:
         builtin, name = step.builtin, step.builtin.name
-        if name not in _STACKS and not _has_array(forms):
+        if name not in STACKS and not _has_array(forms):
+            listing = self._by_rule(step, forms) if name == "TEXTSPLIT" else None
+            return listing or super().call(step, forms, demand)
+        if not _has_array(forms[:1]) and self.is_tabulated(step, forms):
             return super().call(step, forms, demand)
         if builtin.is_elementwise(len(forms)):
             call = super().call
@@ -196,7 +199,7 @@ class Unroller(Bettor):
 
     def _moved(self, step: BuiltinCall, forms: list[Form]) -> Form:
         name = step.builtin.name
-        count = len(forms) if name in _STACKS else int(name in _MOVERS and _has_array(forms[:1]))
+        count = len(forms) if name in STACKS else int(name in _MOVERS and _has_array(forms[:1]))
         if not count or any([type(f) is Listing and f.length is None for f in forms[:count]]):
             return None
         settings = [self.setting(form) for form in forms[count:]]

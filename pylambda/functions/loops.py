@@ -11,7 +11,8 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from pylambda.functions.kinds import Batched, Int, Kind, Mode
-from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.registry import XLFN, builtin, declared
+from pylambda.functions.uneven_folds import cost_apart, in_stages
 from pylambda.values.arrays import Array, Indexes, Plane, Shape, combine
 from pylambda.values.batches import (
     Ragged,
@@ -272,7 +273,7 @@ def _fold(state: Value, source: Value, function: Value, scan: bool) -> Value:
     body, array = _function(function, 2), as_array(source)
     outer, shape = common_lanes([state, source, function]), (array.rows, array.columns)
     count, depth = shape[0] * shape[1], here().depth
-    if outer and _is_quicker_apart(count, prod(outer)):
+    if outer and cost_apart(count, prod(outer)) < count:
         raise Unbatchable
     if scan:
         reserve((*outer, *shape))
@@ -297,11 +298,6 @@ def _fold(state: Value, source: Value, function: Value, scan: bool) -> Value:
     return _laid_out([trail_of(states, outer)], outer, shape) if scan else state
 
 
-def _is_quicker_apart(count: int, lanes: int) -> bool:
-    """Whether a compiled loop in each lane beats a batch for each element, which costs 1."""
-    return lanes * (12 + count / 40) < count
-
-
 def in_order(value: Value, count: int, outer: Shape) -> list[Value]:
     """For each element of a fold, its value: still a batch if it varies with the `outer` lanes."""
     lanes = lanes_of(value)
@@ -321,7 +317,7 @@ def in_order(value: Value, count: int, outer: Shape) -> list[Value]:
     ]
 
 
-@builtin("REDUCE", XLFN, loops=True)
+@builtin("REDUCE", XLFN, loops=True, ragged=lambda given: in_stages(declared("REDUCE").call, given))
 def reduce_(initial: Batched, array: Batched, function: Lambda = OMITTED) -> Value:
     return _fold(initial, array, function, scan=False)
 

@@ -11,9 +11,9 @@ from pylambda.functions.kinds import Cells, Nums, Texts
 from pylambda.functions.registry import Builtin, builtin, declared
 from pylambda.values.arrays import Array, Floats, Mask, fail_where
 from pylambda.values.batches import Ragged, Value, each_part
-from pylambda.values.coercion import dereference, number_to_text, to_number
+from pylambda.values.coercion import dereference, number_to_text, refusal
 from pylambda.values.comparison import TESTS, Test, compare, compare_arrays, compare_planes
-from pylambda.values.errors import DIV0, NUM, VALUE, ExcelError, Fault
+from pylambda.values.errors import DIV0, NUM, VALUE, ExcelError
 from pylambda.values.limits import MAX_TEXT, reserve
 from pylambda.values.memory import LARGE_ARRAY, TEXTS_AT_A_TIME, characters_in, check_characters
 from pylambda.values.references import Ref
@@ -151,11 +151,11 @@ def _read(reference: Ref) -> Value:
 
 
 def _operand(value: Any) -> Any:
-    """For arithmetic: the number that it stands for, if that is a single one."""
+    """For arithmetic: the number or error that it stands for, if that is a single one."""
     if type(value) is Ref:
         value = _read(value)
     if type(value) is str:
-        return value if (number := parse_number(value)) is None else number
+        return refusal(value, "a number") if (number := parse_number(value)) is None else number
     return float(value or 0) if type(value) is bool or value is None else value
 
 
@@ -211,10 +211,7 @@ def _arithmetic(general: Builtin, on_floats: Operator, on_planes: Callable[..., 
             except (ArithmeticError, ValueError):
                 pass
         elif type(left) in _SCALARS and type(right) in _SCALARS:
-            try:
-                return operate(to_number(left), to_number(right))
-            except Fault as fault:
-                return fault.error
+            return left if type(left) is ExcelError else right
         elif planes := _planes(left, right, (NUMBER, LOGICAL)):
             faults = _faults[0]
             result = Array(on_planes(planes[0], planes[1], dtype=np.float64))

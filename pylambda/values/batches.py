@@ -119,12 +119,12 @@ def each_lane(step: Step, values: Sequence[Value]) -> Value:
     """Run `step` on plain values, once for each lane."""
     lanes = common_lanes(values)
     results = []
-    cells = 0
+    cells, total = 0, prod(lanes)
     for arguments in zip(*[_lanes_in_turn(value, lanes) for value in values]):
         result = step(list(arguments))
         results.append(result)
         if type(result) is Array:
-            cells = _count_cells(cells, result, len(results) / prod(lanes))
+            cells = _count_cells(cells, result, len(results) / total)
     return pack(results, None, lanes)
 
 
@@ -140,6 +140,9 @@ def all_lanes(value: Value, lanes: Shape) -> list[Value]:
 
 def _lanes_in_turn(value: Value, lanes: Shape) -> Iterable[Value]:
     """`all_lanes`, but what may hold much, such as a chain of functions, only when it is due."""
+    if type(value) is Ragged and value.lanes == lanes:
+        places = zip(value.owner.ravel().tolist(), value.position.ravel().tolist())
+        return (lane(value.parts[owner], (position,)) for owner, position in places)
     if type(value) is Ragged or (isinstance(value, Function) and value.lanes):
         return (lane(value, index) for index in product(*map(range, lanes)))
     return all_lanes(value, lanes)
@@ -315,6 +318,20 @@ def regular_forms(values: Sequence[Value]) -> tuple[list[Array], bool, Any] | No
     if len(scalars) > 1 or len(sheets) > 1 or len({a.data.shape[-2:] for a in arrays}) > 1:
         return None
     return arrays, scalars.pop(), next(iter(sheets), None)
+
+
+def end_to_end(
+    parts: Sequence[Array], owner: Indexes, position: Indexes
+) -> tuple[Array, Indexes, Indexes]:
+    """All cells of a `Ragged`'s parts in one line; where each lane's begin, and how many it has."""
+    cells = combine(parts, lambda planes: np.concatenate([plane.ravel() for plane in planes]))
+    sizes = np.array([part.rows * part.columns for part in parts])[owner]
+    totals = np.array([part.data.size for part in parts])
+    return (
+        cells,
+        (totals.cumsum() - totals)[owner] + position * sizes * (totals[owner] > sizes),
+        sizes,
+    )
 
 
 def addresses_of(value: Value) -> Indexes:

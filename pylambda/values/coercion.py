@@ -52,10 +52,10 @@ def as_array(value: Value) -> Array:
     return Array.of_scalar(dereference(value))  # type: ignore[arg-type]
 
 
-def _refusal(value: Scalar, wanted: str) -> Fault:
+def refusal(value: Scalar, wanted: str) -> ExcelError:
     if type(value) is ExcelError:
-        return Fault(value)
-    return Fault(VALUE, f"{describe(value)} is not {wanted}")
+        return value
+    return ExcelError(VALUE, f"{describe(value)} is not {wanted}")
 
 
 def to_number(value: Scalar) -> float:
@@ -65,7 +65,7 @@ def to_number(value: Scalar) -> float:
         return 1.0 if value else 0.0
     if type(value) is str and (number := parse_number(value)) is not None:
         return number
-    raise _refusal(value, "a number")
+    raise Fault(refusal(value, "a number"))
 
 
 def to_text(value: Scalar) -> str:
@@ -77,7 +77,7 @@ def to_text(value: Scalar) -> str:
         return "TRUE" if value else "FALSE"
     if value is None:
         return ""
-    raise _refusal(value, "text")
+    raise Fault(refusal(value, "text"))
 
 
 def to_logical(value: Scalar) -> bool:
@@ -85,7 +85,7 @@ def to_logical(value: Scalar) -> bool:
         return bool(value)
     if type(value) is str and value.upper() in ("TRUE", "FALSE"):
         return value.upper() == "TRUE"
-    raise _refusal(value, "TRUE or FALSE")
+    raise Fault(refusal(value, "TRUE or FALSE"))
 
 
 def number_to_text(number: float) -> str:
@@ -184,7 +184,7 @@ def _texts_to_numbers(texts: Array) -> Array:
 def _refusals(texts: Array) -> Array:
     """The errors for flat texts that are not numbers. Many share one, which names the first."""
     if texts.data.size < _FEW_CELLS or pool_and_codes(texts)[0].size < _FEW_CELLS:
-        return map_pooled(texts, lambda text: _refusal(text, "a number").error)
+        return map_pooled(texts, lambda text: refusal(text, "a number"))
     why = f"many texts are not numbers, such as {describe(texts.cell(0))}"
     return Array.of_scalar(ExcelError(VALUE, why))[0]
 

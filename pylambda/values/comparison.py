@@ -7,7 +7,7 @@ from typing import Any, Final, TypeAlias
 import numpy as np
 
 from pylambda.values.arrays import Array, Floats, Mask, Plane, Shape
-from pylambda.values.collation import numbering, places_among, short_keys, sort_key
+from pylambda.values.collation import identities, numbering, places_among, short_keys, sort_key
 from pylambda.values.pool import Pool
 from pylambda.values.scalars import BLANK, LOGICAL, NUMBER, TEXT, Scalar, kind_of
 
@@ -26,6 +26,7 @@ TESTS: Final[dict[str, Test]] = {
 NEAR: Final = 1.1e-14
 
 _FEW_TEXTS: Final = 100  # up to here, comparing each beats numbering them
+_SMALL_POOL: Final = 1000  # up to here, a dict numbers its texts sooner than NumPy
 _BOUNDED_BELOW: Final = (operator.lt, operator.ge)  # which a number just below the bound can turn
 _BLANK_AS: Final[dict[int, Scalar]] = {NUMBER: 0.0, TEXT: "", LOGICAL: False, BLANK: 0.0}
 
@@ -66,6 +67,8 @@ def compare_planes(test: Test, left: Floats, right: Floats) -> Mask:
     large, small = (right, left) if swapped else (left, right)
     bound: Any = small.item() if small.size == 1 else small
     margin = abs(bound) * NEAR
+    if small.size == 1 and not margin:
+        return result
     # Rounding can only make numbers equal, so count whether any that could matter lies that near.
     if _is_equality(test):
         near = np.count_nonzero(large >= bound - margin) - np.count_nonzero(large > bound + margin)
@@ -126,6 +129,10 @@ def _compare_texts(test: Test, left: Array, right: Array) -> Mask:
         left, right = worth_indexing(left), worth_indexing(right)
     assert left.pool is not None and right.pool is not None
     ordered = not _is_equality(test)
+    if right.data.size == 1 and left.pool.size <= _SMALL_POOL and not ordered:
+        numbers, items = left.pool.cached(identities)
+        same: Mask = test(items.take(left.data), numbers.get(str(right.cell(0)).lower(), -1))
+        return same.reshape(_shape_with(left, right))
     if left.pool.size >= right.pool.size:
         left_keys, right_keys = _text_keys(left.pool, right.pool, ordered)
     else:
@@ -144,7 +151,7 @@ def _shape_with(array: Array, single: Array) -> Shape:
 
 def _text_keys(large: Pool, small: Pool, ordered: bool) -> tuple[Plane, Plane]:
     """Numbers for the items of two pools that compare, one pool with the other, as the texts do."""
-    if large.size > 1000:
+    if large.size > _SMALL_POOL:
         keys, others = short_keys(large), short_keys(small)
         if keys is not None and others is not None:
             return keys, others

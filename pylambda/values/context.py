@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pylambda.exceptions import TimeLimitError
 from pylambda.syntax.nodes import Node
@@ -56,8 +56,8 @@ class Context:
 
     __slots__ = (
         "column", "deadline", "depth", "holdings", "host", "inputs", "macros", "many_rows",
-        "name_values", "overflows", "retreats", "row", "scope", "sheet", "slow_matches", "tables",
-        "unsupported", "volatile",
+        "name_values", "overflows", "remembered", "retreats", "row", "scope", "sheet",
+        "slow_matches", "tables", "unsupported", "volatile",
     )  # fmt: skip
 
     def __init__(self, scope: "Scope", sheet: Sheet, row: int = 1, column: int = 1) -> None:
@@ -85,6 +85,7 @@ class Context:
         self.holdings: Holdings | None = None
         self.retreats: dict[object, int] = {}  # how often a LAMBDA was too large to batch
         self.name_values: dict[object, Value] = {}
+        self.remembered: dict[object, Any] = {}  # see engine.remembering
 
     def check_time(self) -> None:
         if self.deadline is not None and time.monotonic() > self.deadline:

@@ -1,6 +1,6 @@
 """Single values. A number is a `float`, never an `int`, and a blank is `None`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Final, TypeAlias
 
 from pylambda.values.errors import ExcelError
@@ -29,6 +29,8 @@ class Function:
     """A LAMBDA, or a built-in used as a value."""
 
     __slots__ = ()
+
+    captured: "Sequence[Value]" = ()  # the values that it uses from around it
 
     @property
     def name(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from pylambda.values.arrays import Array, Plane, Shape, choose
+from pylambda.values.arrays import Array, Plane, Shape, combine
 from pylambda.values.errors import NA, ExcelError
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import Omitted, Scalar
@@ -51,11 +51,10 @@ def padded(array: Array, rows: int, columns: int, filler: Scalar | Omitted) -> A
     shape = (*array.lanes, rows, columns)
     reserve(shape)
 
-    def grow(plane: Plane) -> Plane:
-        grown = np.zeros(shape, plane.dtype)
-        grown[..., :height, :width] = plane
+    def grow(planes: list[Plane]) -> Plane:
+        grown = np.empty(shape, np.result_type(*planes))
+        grown[..., :height, :width], grown[..., :height, width:] = planes
+        grown[..., height:, :] = planes[1]
         return grown
 
-    inside = np.zeros((rows, columns), np.bool_)
-    inside[:height, :width] = True
-    return choose(inside, array.rearranged(grow), Array.of_scalar(filler))
+    return combine([array, Array.of_scalar(filler)], grow)

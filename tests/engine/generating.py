@@ -36,7 +36,7 @@ SCALARS = [
     "Spread({a})", "LET({v},{s},{S})", "LET({v},{a},{R})", "LAMBDA({v},{S})({s})",
     "REDUCE({s},{a},LAMBDA({v},{w},{SS}))", "IF(({s})>1,Twice,ABS)({s})", "Halve({s},{s})",
     "IF({s},Default({s},{s}),Default({s},))", "CHOOSE({s},Spread({a}),Spread({s}))",
-    "INDEX({a},{i})+1", "OR(({s})>1,({s})<0)",
+    "INDEX({a},{i})+1", "OR(({s})>1,({s})<0)", "--({s})", "---({s})",
 ]  # fmt: skip
 ARRAYS = [
     "({a})+({s})", "({a})*({a})", "({a})>({s})", "IF({a},{s},{a})", "IFERROR({a},{s})",
@@ -46,7 +46,8 @@ ARRAYS = [
     "CHOOSEROWS({a},{i})", "MAP({a},LAMBDA({v},{S}))", "MAP(xs,ys,LAMBDA({v},{w},{SS}))",
     "BYROW({a},LAMBDA({v},{R}))", "BYCOL({a},LAMBDA({v},{R}))",
     "SCAN({s},{a},LAMBDA({v},{w},{SS}))", "MAKEARRAY({i},2,LAMBDA({v},{w},{SS}))",
-    "MAP(MAP({a},LAMBDA({v},LAMBDA({S}))),LAMBDA({w},{w}()))",
+    "MAP(MAP({a},LAMBDA({v},LAMBDA({S}))),LAMBDA({w},{w}()))", "SEQUENCE({i},,{s},{i})",
+    "CHOOSEROWS({a},{a})", '({a})="a"',
 ]  # fmt: skip
 LOOPS = [
     "MAP(xs,LAMBDA({v},{S}))", "MAP(grid+0,LAMBDA({v},{S}))", "MAP(xs,ys,LAMBDA({v},{w},{SS}))",
@@ -54,7 +55,18 @@ LOOPS = [
     "MAKEARRAY(3,4,LAMBDA({v},{w},{SS}))", "SCAN({s},xs,LAMBDA({v},{w},{SS}))",
     "REDUCE({s},ys,LAMBDA({v},{w},{SS}))", "SCAN(0.1,xs,LAMBDA(total,{v},total+({S})))",
     "REDUCE({{1,2}},xs,LAMBDA(rest,{v},VSTACK(rest,{A})))",
+    "REDUCE({s},xs,LAMBDA(rest,{v},VSTACK(rest,{A},{S})))",
+    "REDUCE({a},xs,LAMBDA(rest,{v},HSTACK(rest,{S},{A})))",
+    "REDUCE({s},xs,LAMBDA(rest,{v},IF({S},VSTACK({A},rest),IF(({S})>1,{A},rest))))",
+    "REDUCE({a},ys,LAMBDA(rest,{v},IF(({S})>1,HSTACK(rest,{A}),HSTACK(rest,{S}))))",
+    "REDUCE({s},xs,LAMBDA(rest,{v},IF(ISNUMBER({S}),IFNA(VSTACK(rest,{A}),{s}),rest)))",
+    "REDUCE({s},xs,LAMBDA(rest,{v},IFERROR(HSTACK({A},rest),{s})))",
+    "REDUCE({a},xs,LAMBDA(rest,{v},UNIQUE(VSTACK(rest,{A}))))",
+    "REDUCE({s},xs,LAMBDA(rest,{v},IFERROR({S},SORT(VSTACK({A},rest)))))",
+    "REDUCE({a},xs,LAMBDA(rest,{v},SORT(VSTACK({A},rest))))",
     "REDUCE({{1,2}},xs,LAMBDA(rest,{v},rest+({A})))",
+    "MAP(ys,SEQUENCE(18),LAMBDA({w},size,@REDUCE({w},{u},LAMBDA(total,{v},total&({SS})))))",
+    "MAP(SEQUENCE(18),LAMBDA(size,SUM(REDUCE({s},{u},LAMBDA({v},{w},IF({SS},{v},{A}))))))",
     "REDUCE({{1,2}},xs,LAMBDA(pair,{v},LET({w},INDEX(pair,2),HSTACK({SS},SUM(pair)))))",
     "REDUCE({{1,2}},xs,LAMBDA(pair,{v},MMULT(pair,{{0.5,1;0.25,0}})-({S})))",
     "ISREF(REDUCE(0,xs,LAMBDA(best,{v},IF(({S})>best,{v},best))))",
@@ -70,6 +82,11 @@ LOOPS = [
     "MAP(SEQUENCE(9),LAMBDA(upto,LET({v},OFFSET(grid,0,0,upto),AVERAGE({v})&MAX({v})&{R})))",
     "REDUCE({{1;2}},ys,LAMBDA(pair,{v},IF(({S})>1,pair*{v},ABS(pair-{{2;1}}))))",
 ]  # fmt: skip
+# Arrays whose size differs from lane to lane.
+UNEVEN = [
+    "SEQUENCE(size)", "SEQUENCE(size-2,2)", "+TAKE(xs,size)", "TAKE(xs,-size)",
+    "FILTER(grid,SEQUENCE(9)<size/2)", "IF(size>15,{{1,2}},DROP(ys&1,size))",
+]  # fmt: skip
 # A fold that recurses for each element. `deeper` is the recursive call.
 SEARCHES = [
     "REDUCE(0,source,LAMBDA(acc,{v},IF({S},acc,acc+deeper)))",
@@ -79,6 +96,7 @@ SEARCHES = [
     "REDUCE(1,source,LAMBDA(acc,{v},IF(acc>2,{S},IF(path>1,acc,deeper))))",
     "SUM(MAP(source,LAMBDA({v},IF({S},0,SUM(deeper)))))",
     "CONCAT(MAP(source,LAMBDA({v},@deeper)))",
+    "LET({v},{s},IF({S},deeper,0)&TYPE(last)&deeper)",
 ]
 SOURCES = ["{{1,2,3}}", "SEQUENCE({i})", "SEQUENCE(level+ROWS(path))", "TAKE(cells,3)", "path"]
 
@@ -130,6 +148,8 @@ class _Fields:
         arrays = self.arrays + [self.first] * 6 * (field == "R")
         inner = _Fields(self.random, self.depth - 1, scalars, arrays)
         choice = self.random.choice
+        if field == "u":
+            return choice(UNEVEN).format()
         if field == "i":
             return choice(["1", "2", *[f"IFERROR(MOD(INT({s}),4),1)" for s in scalars]])
         is_leaf = self.depth <= 1 or (field in "sa" and self.random.random() < 0.35)

@@ -20,7 +20,8 @@ SCALARS = [
     "XMATCH({s},SORT({a}),{k},2)", "LOOKUP({s},SORT({a}),{a})", "near({s})", "both({s},{s})",
     "REDUCE({s},{a},LAMBDA(p,q,p*0.5+q+({s})))", "REDUCE(,{a},MAX)",
     "REDUCE(0,{a},LAMBDA(p,q,p+ISREF(q)))",
-    "LET(q,{s},q*q+{s})", "@({a})",
+    "LET(q,{s},q*q+{s})", "@({a})", 'TEXTJOIN("|",{k},{a})', 'TEXTJOIN("|",TRUE,{s},{a})',
+    "CONCAT({a})",
 ]  # fmt: skip
 ARRAYS = [
     "({a})+({s})", "({a})-({a})", "({a})*({a})", "({a})>({s})", "ABS({a})", "MOD({a},2)",
@@ -35,6 +36,8 @@ ARRAYS = [
     "SEQUENCE({i},{i},{k},{k})", "INDEX(grid,{i},0)", "Twice({a})", "LET(r,{a},r-{s})",
     "HSTACK({a},{a})", "SORT({a},2)", "({a})&({s})", "({a})=({s})", "near({a})",
     "BYCOL({a},MAX)", "BYROW({a},LAMBDA(p,SUM(p)-({s})))", "MAP({a},LAMBDA(p,IF(p>1,p,{s})))",
+    "LET(r,{a},FILTER(r,r<>v))", "LET(r,{a},FILTER(r,TAKE(r,,1)-1,0))", "SORT({a},{i},{k},TRUE)",
+    'TEXTSPLIT({s},"|")', '--TEXTSPLIT(({s})&"|"&v,,"|")', "CHOOSECOLS({a},{a})",
 ]  # fmt: skip
 TURNS = [
     "{a}", "state*0.5+{s}", "state-({a})", "VSTACK(state,{s})", "HSTACK(state,{s})",
@@ -45,11 +48,14 @@ TURNS = [
     "TAKE(SORT(VSTACK(state,HSTACK(v,{s})),{i},{k}),4)", "VSTACK({a},v)",
     "IF(ISNA(XMATCH(v,TAKE(state,,1))),VSTACK(state,HSTACK(v,1)),{a})",
     "IF(ISNUMBER(MATCH(v,state,0)),{a},VSTACK(state,v))",
+    'TEXTJOIN("|",FALSE,TAKE(TEXTSPLIT(state,"|"),,-2),{s})',
+    'LET(r,TEXTSPLIT(state,"|"),INDEX(r,{i})+v&"|"&SUM(--r)+{s})',
+    "TAKE(VSTACK(v,FILTER(state,state<>v)),3)",
     "VSTACK(HSTACK(CHOOSECOLS(state,1),DROP(state,,1)+(INDEX(state,,1)=v)),HSTACK(v,{s}))",
 ]  # fmt: skip
 STARTS = [
     "0", "{1,2}", "{1;2}", "{1;2}", "{3;1;2}", "{1,2;3,4}", '{"a",1}', '{"h";2}', "{TRUE,0}", '""',
-    "SEQUENCE(40)", "TAKE(xs,2)", "INDEX(xs,1)", '{"a",1;"b",2}', '{"b";"A"}',
+    "SEQUENCE(40)", "TAKE(xs,2)", "INDEX(xs,1)", '{"a",1;"b",2}', '{"b";"A"}', '"1|2"', '"0|3|1"',
 ]  # fmt: skip
 LEAVES = {
     "s": ["v", "v", "v", "1", "2", "0.1", "n", "INDEX(state,1,1)"],

@@ -1,5 +1,6 @@
 """Deep recursion works, and a runaway ends in #NUM! with the process as it was."""
 
+import math
 import subprocess
 import sys
 import textwrap
@@ -89,3 +90,28 @@ def test_the_time_limit(formula):
         library.evaluate(formula)
     library.time_limit = None
     assert library.evaluate("Slow(10)") == 55
+
+
+BRANCHING = pylambda.loads(
+    """
+    Paths = LAMBDA(r, c, IF(r * c = 0, 1, SUM(MAP({0,1}, LAMBDA(k, Paths(r - k, c + k - 1))))));
+    Kinds = LAMBDA(n, v, IF(n = 0, TYPE(v), Kinds(n - 1, 1) + Kinds(n - 1, TRUE)));
+    Weighed = LAMBDA(n, ws, IF(n = 0, SUM(ws), Weighed(n - 1, ws) + Weighed(n - 1, TOROW(ws) + 1)));
+    Drawn = LAMBDA(n, IF(n = 0, RAND() & " ", Drawn(n - 1) & Drawn(n - 1)));
+    Leaves = LAMBDA(n, IF(n = 0, INDEX(step, 1), Leaves(n - 1) + Leaves(n - 1)));
+    """,
+    time_limit=30,
+)
+
+
+def test_a_branching_recursion_makes_each_call_once():
+    assert BRANCHING.evaluate("Paths(25,25)") == math.comb(50, 25)
+    counts = BRANCHING.evaluate("MAP(MOD(SEQUENCE(200),26),LAMBDA(n,Paths(n,n)))")
+    assert counts[:, 0].tolist() == [math.comb(2 * (n % 26), n % 26) for n in range(1, 201)]
+
+
+def test_remembered_calls_are_told_apart():
+    assert assert_same_batched("Kinds(9,0)", BRANCHING) == 256 * (1 + 4)
+    assert assert_same_batched("Weighed(9,{0,0})", BRANCHING) == 2 * 9 * 256
+    assert len(set(BRANCHING.evaluate("Drawn(9)").split())) == 512
+    assert [BRANCHING.evaluate("Leaves(9)", step=step) for step in (1, 2)] == [512, 1024]

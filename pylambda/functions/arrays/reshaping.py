@@ -9,9 +9,9 @@ from pylambda.functions.arrays.filtering import kept_lines
 from pylambda.functions.arrays.stacking import stack
 from pylambda.functions.kinds import Flag, Int, Kind, Mode, Num, Plain, Stack, each
 from pylambda.functions.lifting import checked
-from pylambda.functions.registry import XLFN, builtin
+from pylambda.functions.registry import XLFN, builtin, declared
 from pylambda.values.arrays import Array, Plane, choose
-from pylambda.values.batches import Value, lane_numbers
+from pylambda.values.batches import Value, each_distinct, lane_numbers
 from pylambda.values.coercion import as_array, dereference, to_number
 from pylambda.values.errors import CALC, NA, NUM, VALUE, ExcelError, Fault
 from pylambda.values.limits import MAX_ROWS, reserve
@@ -46,30 +46,36 @@ def _sequences(rows: int, columns: int, start: Any, step: Any, lanes: tuple[int,
 
 
 def _sequence_in_lanes(arguments: list[Value]) -> Value | None:
-    """One size, with a start or a step for each lane: a moving window."""
+    """With a start or a step for each lane: a moving window."""
     if len(arguments) < 3:
         return None
     given = [1.0 if each is OMITTED else each for each in [*arguments, OMITTED][:4]]
     rows, columns, start, step = map(lane_numbers, given)
     if rows is None or columns is None or start is None or step is None:
         return None
-    if rows.ndim or columns.ndim or not (lanes := common_shape([start.shape, step.shape])):
+    if not (lanes := common_shape([start.shape, step.shape])):
         return None
+    if sizes := [at for at, size in enumerate((rows, columns)) if size.ndim]:
+        return each_distinct(declared("SEQUENCE").call, arguments, sizes)
     return _sequences(_size(rows.item()), _size(columns.item()), start, step[..., None], lanes)
 
 
-def _sequence_quickly(rows: Any = 1.0, *others: Any) -> Array | None:
+def _sequence_quickly(
+    rows: Any = 1.0, columns: Any = 1.0, start: Any = 1.0, step: Any = 1.0
+) -> Array | None:
     """Whole numbers, of which adding the step again and again rounds none."""
-    rows, columns, start, step = [1.0 if each is OMITTED else each for each in (rows, *others)] + [
-        1.0
-    ] * (3 - len(others))
+    if rows is OMITTED or columns is OMITTED or start is OMITTED or step is OMITTED:
+        given = rows, columns, start, step
+        rows, columns, start, step = [1.0 if each is OMITTED else each for each in given]
     if not type(rows) is type(columns) is type(start) is type(step) is float:
         return None
     if rows % 1 or columns % 1 or start % 1 or step % 1 or abs(start) + abs(step) > 1e9:
         return None
-    if rows < 1 or columns < 1 or (count := rows * columns) >= LARGE_ARRAY:
+    if rows < 1 or columns < 1 or (count := int(rows) * int(columns)) >= LARGE_ARRAY:
         return None
-    numbers = np.arange(start, start + count * step, step) if step else np.zeros(int(count)) + start
+    numbers = (
+        np.arange(start, start + count * step, step) if step else np.array([start]).repeat(count)
+    )
     return Array(numbers.reshape(int(rows), -1))
 
 

@@ -120,7 +120,18 @@ def drop(array: Addressed, rows: Int | None = None, columns: Int | None = None) 
     return block(array, top, left, height, width)
 
 
+def _from_the_start(numbers: Array) -> tuple[Indexes, int] | None:
+    """A plain list of positive positions, counted from 0, and the last that it reaches."""
+    if numbers.kind != NUMBER or numbers.lanes or 1 not in numbers.shape:
+        return None
+    positions = numbers.data.ravel().astype(np.intp) - 1
+    lowest, highest = positions[positions.argmin()], positions[positions.argmax()]
+    return (positions, int(highest)) if lowest >= 0 else None
+
+
 def _chosen_positions(numbers: tuple[Array, ...], length: int) -> Indexes:
+    if len(numbers) == 1 and (known := numbers[0].cached(_from_the_start)) and known[1] < length:
+        return known[0]
     lines = []
     for array in numbers:
         if array.rows > 1 and array.columns > 1:

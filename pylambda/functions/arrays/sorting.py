@@ -91,15 +91,24 @@ def _sortby_levels(array: Array, pairs: Sequence[Any]) -> tuple[list[Level], int
 
 
 def _sort_quickly(
-    array: Any, index: Any = OMITTED, order: Any = OMITTED, *others: Any
+    array: Any, index: Any = OMITTED, order: Any = OMITTED, by_column: Any = OMITTED
 ) -> Array | None:
-    if others or index not in (OMITTED, 1) or order not in (OMITTED, 1, -1):
+    if order not in (OMITTED, 1, -1) or by_column not in (OMITTED, 0, 1):
         return None
-    if (plane := small_numbers(array)) is None or plane.shape[1] > 1:
+    if (plane := small_numbers(array)) is None:
         return None
-    ordered = plane.copy()
-    ordered.sort(0)
-    return Array(ordered[::-1] if order == -1 else ordered)
+    lines = plane.T if by_column == 1 else plane
+    index = 1.0 if index is OMITTED else index
+    if type(index) is not float or not 1 <= index <= lines.shape[1]:
+        return None
+    if lines.shape[1] == 1:
+        lines = lines.copy()
+        lines.sort(0)
+        lines = lines[::-1] if order == -1 else lines
+    else:
+        keys = lines[:, int(index) - 1]
+        lines = lines.take((-keys if order == -1 else keys).argsort(kind="stable"), 0)
+    return Array(lines.T if by_column == 1 else lines)
 
 
 @builtin("SORT", XLWS, quick=_sort_quickly)

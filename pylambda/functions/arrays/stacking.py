@@ -20,6 +20,8 @@ from pylambda.values.scalars import KIND_OF_TYPE, NUMBER
 from pylambda.values.shapes import padded
 from pylambda.values.small import small_numbers
 
+STACKS: Final = frozenset({"HSTACK", "VSTACK"})
+
 # Copying an array of fewer cells costs less than keeping room in it.
 _WORTH_ROOM: Final = 64
 _ONE_CELL: Final = np.zeros((1, 1))
