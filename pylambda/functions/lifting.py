@@ -225,6 +225,8 @@ def _converted(kind: Kind, array: Array, failures: list[tuple[Mask, Array]]) -> 
     array = kind.convert(array)
     if not kind.keeps_errors and (mask := errors_of(array)) is not None:
         failures.append((mask, array))
+        if type(kind.stand_in) is float and kind.unwrap is Array.floats:
+            return np.where(mask, kind.stand_in, array.data)
         array = choose(mask, Array.of_scalar(kind.stand_in), array)
     return kind.unwrap(array)
 

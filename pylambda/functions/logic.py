@@ -13,7 +13,7 @@ import numpy as np
 from pylambda.functions.kinds import Batched, BatchedRange, Flags, Repeat
 from pylambda.functions.operators import OPERATORS
 from pylambda.functions.registry import XLFN, Selector, builtin
-from pylambda.values.arrays import Array, Mask, Plane, combine, fail_where
+from pylambda.values.arrays import Array, Mask, Plane, choose, combine, fail_where
 from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import (
     as_array,
@@ -69,8 +69,9 @@ def _is_missing(value: object) -> bool:
 def _ifna_array(value: Array, count: int) -> tuple[Plane, Array]:
     wanted = value.where(ERROR)
     if value.pool is not None and np.count_nonzero(wanted):
-        codes, inverse = np.unique(value.codes()[wanted], return_inverse=True)
-        wanted[wanted.copy()] = np.array([_is_missing(value.pool.item(c)) for c in codes])[inverse]
+        errors = value[wanted].compact()
+        assert errors.pool is not None
+        wanted[wanted.copy()] = np.array([*map(_is_missing, errors.pool.objects)])[errors.data]
     return wanted.view(np.uint8), value
 
 
@@ -106,11 +107,24 @@ def _select(selector: Selector, first: Value, options: Sequence[Value]) -> Value
         return (value, *options)[selector.for_scalar(value, len(options))]  # type: ignore[arg-type]
     if value.scalar:
         raise Unbatchable
-    wanted, own = selector.for_array(value, len(options))
     arrays = [as_array(option) for option in options]
     if selector in (_IF, _CHOOSE):  # which is why AVERAGE(IF(...)) counts empty cells
         arrays = [array.blanks_as_zeros() for array in arrays]
+    if all([array.shape in ((1, 1), value.shape) for array in arrays]):
+        if selector is _IF and value.kind == LOGICAL:
+            return _either(value.data, arrays[0], arrays[1])
+        if selector in (_IFERROR, _IFNA):
+            return _either(selector.for_array(value, 1)[0], arrays[0], value)
+    wanted, own = selector.for_array(value, len(options))
     return merge(wanted, [own, *arrays])
+
+
+def _either(mask: Plane, if_true: Array, if_false: Array) -> Array:
+    """`merge` for two options that need no padding."""
+    count = np.count_nonzero(mask)
+    if 0 < count < mask.size:
+        return choose(mask, if_true, if_false)
+    return (if_true if count else if_false).flagged(False).broadcast(mask.shape)
 
 
 def _if_quickly(condition: Any, if_true: Any, if_false: Any = False) -> Array | None:

@@ -11,8 +11,15 @@ from pylambda.functions.kinds import Cells, Nums, Texts
 from pylambda.functions.registry import Builtin, builtin, declared
 from pylambda.values.arrays import Array, Floats, Mask, fail_where
 from pylambda.values.batches import Ragged, Value, each_part
-from pylambda.values.coercion import dereference, number_to_text, refusal
-from pylambda.values.comparison import TESTS, Test, compare, compare_arrays, compare_planes
+from pylambda.values.coercion import dereference, refusal, to_text
+from pylambda.values.comparison import (
+    TESTS,
+    Test,
+    compare,
+    compare_arrays,
+    compare_planes,
+    compare_with_text,
+)
 from pylambda.values.errors import DIV0, NUM, VALUE, ExcelError
 from pylambda.values.limits import MAX_TEXT, reserve
 from pylambda.values.memory import LARGE_ARRAY, TEXTS_AT_A_TIME, characters_in, check_characters
@@ -246,7 +253,7 @@ def _comparison(sign: str, test: Test) -> Operator:
             result.scalar = planes[2]
             return result
         if type(left) is Array and left.kind == TEXT and type(right) is str:
-            result = Array(compare_arrays(test, left, Array.of_scalar(right)), LOGICAL)
+            result = Array(compare_with_text(test, left, right), LOGICAL)
             result.scalar = left.scalar
             return result
         return _in_general(general, operate, left, right)
@@ -259,12 +266,14 @@ def _join(left: Any, right: Any) -> Value:
         left = _read(left)
     if type(right) is Ref:
         right = _read(right)
-    if type(left) is float:
-        left = number_to_text(left)
-    if type(right) is float:
-        right = number_to_text(right)
+    if type(left) is not str and type(left) in _COMPARABLE:
+        left = to_text(left)
+    if type(right) is not str and type(right) in _COMPARABLE:
+        right = to_text(right)
     if type(left) is str and type(right) is str and len(left) + len(right) <= MAX_TEXT:
         return left + right
+    if ExcelError in (types := {type(left), type(right)}) and types <= _SCALARS:
+        return left if type(left) is ExcelError else right  # type: ignore[no-any-return]
     return _in_general(declared("&"), _join, left, right)
 
 

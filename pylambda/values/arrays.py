@@ -75,7 +75,11 @@ class Array:
     def of_planes(data: Plane, kinds: NDArray[np.uint8], pool: Pool | None = None) -> "Array":
         """From a data plane and a kind plane of one shape. The kinds are kept only if they vary."""
         kind = kinds.item(0) if kinds.size else NUMBER
-        if np.count_nonzero(kinds != kind if kind else kinds):
+        if kinds.size <= _MANY_CELLS:
+            is_mixed = kinds.tobytes().count(kind) < kinds.size
+        else:
+            is_mixed = bool(np.count_nonzero(kinds != kind if kind else kinds))
+        if is_mixed:
             return Array(data.astype(np.float64, copy=False), MIXED, pool, kinds)
         return Array(
             data.astype(_DTYPES[kind], copy=False), kind, pool if kind in _POOLED else None
@@ -158,18 +162,20 @@ class Array:
     def kinds(self) -> NDArray[np.uint8]:
         """Each cell's kind."""
         if self.mixture is None:
-            return np.full(self.data.shape, self.kind, np.uint8)
+            return _filled(self.data.shape, self.kind, np.uint8)
         return self.mixture
 
     def has(self, kind: int) -> bool:
         if self.mixture is None:
             return self.kind == kind
+        if self.mixture.size <= _MANY_CELLS:
+            return kind in self.mixture.tobytes()
         return bool(np.count_nonzero(self.mixture == kind))
 
     def where(self, kind: int) -> Mask:
         """Which cells are of this kind."""
         if self.mixture is None:
-            return np.full(self.data.shape, self.kind == kind)
+            return _filled(self.data.shape, self.kind == kind, np.bool_)
         mask: Mask = self.mixture == kind
         return mask
 
@@ -298,6 +304,13 @@ class Array:
 _FIRST_ITEM: Final = np.zeros((1, 1), np.intp)
 
 
+def _filled(shape: Shape, value: int, dtype: type) -> Plane:
+    """`np.full`, in a third of the time."""
+    plane: Plane = np.empty(shape, dtype)
+    plane.fill(value)
+    return plane
+
+
 def kinds_of(types: list[type], known: Mapping[type, int] = KIND_OF_TYPE) -> NDArray[np.uint8]:
     """The kind for each type, which is FUNCTION for any that is not `known`."""
     if len(types) < _MANY_CELLS:
@@ -341,8 +354,8 @@ def _is_pooled(kinds: NDArray[np.uint8]) -> Mask:
 
 def combine(arrays: Sequence[Array], join: Callable[[list[Plane]], Plane]) -> Array:
     """Stack or choose among the cells of several arrays: `join` is applied to their planes."""
-    kind = arrays[0].kind
-    uniform = kind != MIXED and all(array.kind == kind for array in arrays)
+    kind, *others = {array.kind for array in arrays}
+    uniform = kind != MIXED and not others
     if uniform and kind not in _POOLED:
         return Array(join([array.data for array in arrays]), kind)
     arrays, pool = share_pool(arrays)

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -120,19 +121,29 @@ def _with_empty_text(array: Array) -> Array:
 
 
 def _compare_texts(test: Test, left: Array, right: Array) -> Mask:
+    if right.data.size > 1:
+        return _compare_numbered(test, left, right)
+    return compare_with_text(test, left, str(right.cell(0))).reshape(_shape_with(left, right))
+
+
+def compare_with_text(test: Test, texts: Array, text: str) -> Mask:
+    assert texts.pool is not None
+    if _is_equality(test):
+        if texts.pool.size <= min(_SMALL_POOL, 4 * texts.data.size):
+            numbers, items = texts.pool.cached(identities)
+            return test(items.take(texts.data), numbers.get(text.lower(), -1))  # type: ignore[no-any-return]
+        if texts.data.size <= _FEW_TEXTS:
+            found = map(test, map(str.lower, texts.cells()), repeat(text.lower()))
+            return np.fromiter(found, np.bool_, texts.data.size).reshape(texts.shape)
+    return _compare_numbered(test, texts, Array.of_scalar(text))
+
+
+def _compare_numbered(test: Test, left: Array, right: Array) -> Mask:
     """Compare whole numbers that stand for the texts."""
-    if right.data.size == 1 and left.data.size <= _FEW_TEXTS and _is_equality(test):
-        wanted = str(right.cell(0)).lower()
-        found = [test(text.lower(), wanted) for text in left.cells()]
-        return np.array(found, np.bool_).reshape(_shape_with(left, right))
     if left.pool is not right.pool:
         left, right = worth_indexing(left), worth_indexing(right)
     assert left.pool is not None and right.pool is not None
     ordered = not _is_equality(test)
-    if right.data.size == 1 and left.pool.size <= _SMALL_POOL and not ordered:
-        numbers, items = left.pool.cached(identities)
-        same: Mask = test(items.take(left.data), numbers.get(str(right.cell(0)).lower(), -1))
-        return same.reshape(_shape_with(left, right))
     if left.pool.size >= right.pool.size:
         left_keys, right_keys = _text_keys(left.pool, right.pool, ordered)
     else:

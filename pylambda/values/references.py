@@ -33,8 +33,11 @@ class Sheet:
 
     def gather(self, rows: Indexes, columns: Indexes) -> Array:
         """The cells at these positions, which broadcast against each other."""
-        top, left = int(rows.min()), int(columns.min())
-        block = Ref(self, top, left, int(rows.max()), int(columns.max())).read()
+        top, left = rows.item(rows.argmin()), columns.item(columns.argmin())
+        bottom, right = rows.item(rows.argmax()), columns.item(columns.argmax())
+        block = Ref(self, top, left, bottom, right).read()
+        if columns.shape == (1, 1):  # one index is three times as quick as two
+            return block[:, 0][rows - top]
         return block[rows - top, columns - left]
 
     def spill(self, row: int, column: int) -> "Ref | None":
@@ -170,9 +173,10 @@ def batch_of_references(
     """In each lane, the area of one size that begins at that lane's top and left."""
     addresses = np.asarray(tops * ROW_STRIDE + lefts)
     reserve((*addresses.shape, rows, columns))
+    down, across = np.asarray(tops)[..., None, None], np.asarray(lefts)[..., None, None]
     cells = sheet.gather(
-        np.asarray(tops)[..., None, None] + np.arange(rows)[:, None],
-        np.asarray(lefts)[..., None, None] + np.arange(columns),
+        down + np.arange(rows)[:, None] if rows > 1 else down,
+        across + np.arange(columns) if columns > 1 else across,
     )
     return cells.flagged(rows == columns == 1, Origin(sheet, addresses))
 

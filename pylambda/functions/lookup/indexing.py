@@ -19,6 +19,7 @@ from pylambda.values.shapes import align
 
 Area: TypeAlias = Annotated[int, each("number", lambda v: 1 if v is None else int(to_number(v)))]
 
+_START = np.zeros((1, 1), np.intp)
 _NEGATIVE = "a position is negative"
 _OUTSIDE = "a position is beyond the array"
 
@@ -37,11 +38,12 @@ def part_at(grid: Grid, row: int, column: int) -> Value:
 
 def parts_at(grid: Grid, row: Indexes | None, column: Indexes | None) -> Value:
     """`part_at` with positions for each lane, counted from 0, where None means all of them."""
-    if all(at is None or at.ndim <= 2 for at in (row, column)):  # the same in all lanes
+    if (row is None or row.ndim <= 2) and (
+        column is None or column.ndim <= 2
+    ):  # the same in all lanes
         return part_at(grid, *[0 if at is None else at.item() + 1 for at in (row, column)])
-    start = np.zeros((1, 1), np.intp)
     rows, columns = grid.rows if row is None else 1, grid.columns if column is None else 1
-    row, column = start if row is None else row, start if column is None else column
+    row, column = _START if row is None else row, _START if column is None else column
     return _settled(blocks(grid, row, column, rows, columns))
 
 
@@ -72,8 +74,17 @@ def cell_at(any_kind: bool, grid: Any, row: Any, column: Any = OMITTED) -> Value
     return None
 
 
-def _cell_of_array(grid: Any, row: Any, column: Any = OMITTED, *area: Any) -> Value | None:
-    return cell_at(True, grid, row, column) if type(grid) is Array and not area else None
+def _index_quickly(grid: Any, row: Any, column: Any = OMITTED, *area: Any) -> Value | None:
+    """One cell of an array, or a whole row or column of a table."""
+    if area or not (type(grid) is Ref or (type(grid) is Array and grid.data.ndim == 2)):
+        return None
+    if type(grid) is Array and (cell := cell_at(True, grid, row, column)) is not None:
+        return cell
+    if type(row) is float and type(column) is float and not column and 1 <= row <= grid.rows:
+        return part_at(grid, int(row), 0)
+    if type(column) is float and (row is OMITTED or row == 0.0) and 1 <= column <= grid.columns:
+        return part_at(grid, 0, int(column))
+    return None
 
 
 def _at_numbers(arguments: list[Any]) -> Value | None:
@@ -91,7 +102,7 @@ def _at_numbers(arguments: list[Any]) -> Value | None:
 
 
 def _are_single(positions: list[Any]) -> bool:
-    return all(type(position) is not Array or position.scalar for position in positions)
+    return all([type(position) is not Array or position.scalar for position in positions])
 
 
 def _index_in_full(arguments: list[Value]) -> Value:
@@ -102,15 +113,17 @@ def _gathered(grid: Grid, positions: list[Array], single: bool) -> Value:
     """Many positions at once: an array of them, or one for each lane."""
     if type(grid) is Array and grid.scalar and grid.has(ERROR):
         raise Unbatchable
-    given = [to_numbers(position) for position in align(positions)[0]]
+    if len(positions) > 1 and not single:
+        positions = [*align(positions)[0]]
+    given = [*map(to_numbers, positions)]
     numbers = [np.minimum(position.data, 2**31).astype(np.intp) for position in given]
     if len(numbers) == 1:
-        numbers.insert(0 if grid.rows == 1 else 1, np.zeros((1, 1), np.intp))
+        numbers.insert(0 if grid.rows == 1 else 1, _START)
     row, column = numbers
-    lowest = row.min(), column.min()
-    highest = row.max(), column.max()
+    lowest = row.item(row.argmin()), column.item(column.argmin())
+    highest = row.item(row.argmax()), column.item(column.argmax())
     no_column = len(given) == 1 and _needs_column(grid)
-    clean = not no_column and all(position.pool is None for position in given)
+    clean = not no_column and all([position.pool is None for position in given])
     if not (clean and min(lowest) >= 0 and highest[0] <= grid.rows and highest[1] <= grid.columns):
         return _gathered_with_errors(grid, given, row, column, single)
     if not single:  # of a whole row or column, each element keeps the first cell
@@ -153,7 +166,7 @@ def _needs_column(grid: Grid) -> bool:
     return grid.rows > 1 and grid.columns > 1 and (type(grid) is Ref or grid.origin is not None)  # type: ignore[union-attr]
 
 
-@builtin("INDEX", quick=_cell_of_array, shortcut=_at_numbers)
+@builtin("INDEX", quick=_index_quickly, shortcut=_at_numbers)
 def index(array: Batched, row: Int, column: Int | None = None, area: Area = 1) -> Value:
     if type(array) is Areas and not array.across_sheets and 1 <= area <= len(array.refs):
         array = array.refs[area - 1]
