@@ -30,6 +30,7 @@ from pylambda.values.coercion import dereference
 from pylambda.values.errors import Fault
 from pylambda.values.references import Origin
 from pylambda.values.scalars import LOGICAL, NUMBER
+from pylambda.values.strands import cell_by_cell, strands_of
 
 _FIRST = 1 << 30  # a slot that no LAMBDA has, for the value of a branch's first child
 
@@ -59,7 +60,7 @@ class Branch(Choice):
     def resume(self, first: Value, frame: Frame) -> Value:
         """The result, once the first child has given `first`."""
         if type(first) is Ragged:
-            return self._split(each_part, first, frame)
+            return self._by_part(first, frame)
         value = dereference(first)
         try:
             if type(value) is not Array:
@@ -70,6 +71,15 @@ class Branch(Choice):
             result = fault.error
         placed: Value = self.placed(result)
         return placed
+
+    def _by_part(self, first: Ragged, frame: Frame) -> Value:
+        strands, options = strands_of(first), self.children[1:]
+        if strands is None or strands.division.scalar.any():
+            return self._split(each_part, first, frame)
+        if any([self._has(recurses, option) for option in options]):
+            return self._split(each_part, first, frame)
+        values = [first, *[option.run(frame) for option in options]]
+        return cell_by_cell(self.builtin.call, values, False) or self.builtin.call(values)
 
     def _split(self, splitter: Any, first: Value, frame: Frame) -> Value:
         slots = list(frozenset().union(*[option.free for option in self.children[1:]]))

@@ -12,11 +12,10 @@ from pylambda.engine.steps import (
     Operation,
     Step,
 )
-from pylambda.functions.gathering import is_single
 from pylambda.functions.operators import snapped, values_of
 from pylambda.values.arrays import Array, Floats, Indexes, Mask, choose, combine
 from pylambda.values.batches import Ragged, Value
-from pylambda.values.coercion import as_array, errors_of, to_logicals, to_numbers
+from pylambda.values.coercion import as_array, errors_of, is_single, to_logicals, to_numbers
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import LOGICAL, NUMBER, Function
 

@@ -13,11 +13,12 @@ from pylambda.functions.arrays.access import ROWS
 from pylambda.functions.arrays.stacking import STACKS, broadened
 from pylambda.functions.operators import values_of
 from pylambda.values.arrays import Array, Mask
-from pylambda.values.batches import Ragged, Value, each_part, end_to_end, lane, pack, select
+from pylambda.values.batches import Ragged, Value, each_part, lane, pack, select
 from pylambda.values.coercion import as_array
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas
 from pylambda.values.scalars import Function
+from pylambda.values.strands import end_to_end
 
 
 class _OtherFold(Exception):
@@ -132,9 +133,9 @@ def _one_block(pieces: Value, count: int, sideways: bool) -> Array:
     if type(pieces) is Ragged:
         breadth = max([parts[owner].columns for owner in np.unique(pieces.owner).tolist()])
         parts = [broadened(part[..., :breadth], breadth, ROWS) for part in parts]
-        cells, starts, sizes = end_to_end(parts, pieces.owner, pieces.position)
+        sizes = np.array([part.rows for part in parts])[pieces.owner] * breadth
         reserve((1, int(sizes.sum()), 1))
-        cells = cells[(starts - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())]
+        cells = end_to_end(parts, pieces.owner, pieces.position, sizes)
     else:
         reserve(shape := (count, parts[0].rows, breadth := parts[0].columns))
         cells = parts[0].broadcast(shape)

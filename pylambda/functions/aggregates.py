@@ -20,16 +20,15 @@ from pylambda.functions.gathering import (
     cells_in,
     flat,
     fold,
-    is_single,
     side_by_side,
 )
 from pylambda.functions.kinds import BatchedRange
 from pylambda.functions.operators import snapped
 from pylambda.functions.registry import XLFN, builtin
-from pylambda.functions.running_totals import of_beginnings
+from pylambda.functions.running_totals import of_ragged
 from pylambda.values.arrays import Array, Floats
 from pylambda.values.batches import Value
-from pylambda.values.coercion import to_logical
+from pylambda.values.coercion import is_single, to_logical
 from pylambda.values.errors import DIV0, VALUE
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import BLANK, LOGICAL, NUMBER, TEXT, Scalar
@@ -97,7 +96,7 @@ def _sum_of_plane(numbers: Floats) -> float:
 
 @builtin(
     "SUM",
-    ragged=partial(of_beginnings, "SUM"),
+    ragged=partial(of_ragged, "SUM"),
     **_of_numbers(_sum_of_floats, lambda n: snapped(_sum_of_plane(n), n.item(-1))),
 )
 def sum_(*numbers: BatchedRange) -> PerLane:
@@ -139,7 +138,7 @@ def mean_of(numbers: Numbers) -> Any:
 
 @builtin(
     "AVERAGE",
-    ragged=partial(of_beginnings, "AVERAGE"),
+    ragged=partial(of_ragged, "AVERAGE"),
     **_of_numbers(lambda *n: _add_floats(n) / len(n), lambda n: _sum_of_plane(n) / len(n)),
 )
 def average(*numbers: BatchedRange) -> PerLane:
@@ -187,7 +186,7 @@ def _extreme_quickly(pick: np.ufunc, array: Value, *others: Value) -> Any:
 
 @builtin(
     "MIN",
-    ragged=partial(of_beginnings, "MIN"),
+    ragged=partial(of_ragged, "MIN"),
     floats=min,
     quick=partial(_extreme_quickly, np.minimum),
 )
@@ -197,7 +196,7 @@ def min_(*numbers: BatchedRange) -> PerLane:
 
 @builtin(
     "MAX",
-    ragged=partial(of_beginnings, "MAX"),
+    ragged=partial(of_ragged, "MAX"),
     floats=max,
     quick=partial(_extreme_quickly, np.maximum),
 )
@@ -217,7 +216,7 @@ def maxa(*values: BatchedRange) -> PerLane:
 
 @builtin(
     "COUNT",
-    ragged=partial(of_beginnings, "COUNT"),
+    ragged=partial(of_ragged, "COUNT"),
     **_of_numbers(lambda *numbers: float(len(numbers)), len),
 )
 def count(*values: BatchedRange) -> PerLane:
@@ -225,7 +224,7 @@ def count(*values: BatchedRange) -> PerLane:
     return found.result(found.count)
 
 
-@builtin("COUNTA", ragged=partial(of_beginnings, "COUNTA"))
+@builtin("COUNTA", ragged=partial(of_ragged, "COUNTA"))
 def counta(*values: BatchedRange) -> PerLane:
     """Only a reference has empty cells: a blank in a computed array counts."""
     total: Any = 0

@@ -28,6 +28,7 @@ from pylambda.values.errors import VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import ERROR, KIND_OF_TYPE, OMITTED, Function
+from pylambda.values.strands import cell_by_cell
 from pylambda.values.tails import TALL, on_heads
 
 if TYPE_CHECKING:
@@ -93,9 +94,7 @@ def call(function: "Builtin", arguments: list[Value]) -> Value:
             elif kind is float:
                 continue
             elif kind is Ragged:
-                if function.ragged and (found := function.ragged(arguments)) is not None:
-                    return found
-                return each_part(function.call, arguments)
+                return _call_ragged(function, plan, arguments)
             elif isinstance(argument, Function) and argument.lanes:
                 if not function.loops:
                     return each_lane(function.call, arguments)
@@ -136,6 +135,14 @@ def _works_cell_by_cell(function: "Builtin", arguments: list[Value]) -> bool:
             type(arguments[0]) is Ref and not arguments[0].is_cell
         )
     return function.is_elementwise(len(arguments)) and not function.volatile
+
+
+def _call_ragged(function: "Builtin", plan: Plan, arguments: list[Value]) -> Value:
+    found = function.ragged(arguments) if function.ragged else None
+    if found is None and function.is_elementwise(len(arguments)) and not function.volatile:
+        if not any([kind.refuses_ranges for kind in plan.kinds]):
+            found = cell_by_cell(function.call, arguments)
+    return each_part(function.call, arguments) if found is None else found
 
 
 def _call_batched(function: "Builtin", plan: Plan, arguments: list[Value]) -> Value:

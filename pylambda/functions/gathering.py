@@ -14,7 +14,7 @@ import numpy as np
 from pylambda.functions.lifting import AwkwardLanes
 from pylambda.values.arrays import Array, Floats, Mask, Plane, choose
 from pylambda.values.batches import Unbatchable, Value
-from pylambda.values.coercion import as_array, attempt, errors_of, map_pooled, to_number
+from pylambda.values.coercion import as_array, attempt, errors_of, is_single, map_pooled, to_number
 from pylambda.values.errors import NA, VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas, Ref
@@ -275,13 +275,6 @@ def side_by_side(arguments: Sequence[Value]) -> list[Array]:
     if (rows, columns) == (refs[0].rows, refs[0].columns):
         return [ref.read() for ref in refs]
     return [ref.part(0, 0, rows, columns).read() for ref in refs]
-
-
-def is_single(value: Value) -> bool:
-    """Whether this is a scalar or a reference to one cell, rather than an array."""
-    if type(value) is Array:
-        return value.scalar
-    return type(value) is not Ref or value.is_cell
 
 
 class Pairs(Outcome):

@@ -12,7 +12,7 @@ import numpy as np
 
 from pylambda.functions.kinds import Batched, Int, Kind, Mode
 from pylambda.functions.registry import XLFN, builtin, declared
-from pylambda.functions.uneven_folds import cost_apart, in_stages
+from pylambda.functions.uneven_folds import cost_apart, holds_ragged, in_stages
 from pylambda.values.arrays import Array, Indexes, Plane, Shape, combine
 from pylambda.values.batches import (
     Ragged,
@@ -36,6 +36,7 @@ from pylambda.values.memory import TEXTS_AT_A_TIME
 from pylambda.values.references import ROW_STRIDE, Origin, Ref
 from pylambda.values.scalars import KIND_OF_TYPE, OMITTED, Function
 from pylambda.values.shapes import missing, padded
+from pylambda.values.strands import strands_alike
 
 Lambda: TypeAlias = Annotated[Value, Kind("function", Mode.STACK, lambda value: value)]
 
@@ -223,7 +224,18 @@ def _laid_out(pieces: list[Array], outer: Shape, shape: Shape) -> Array:
     return cells.rearranged(lambda p: p[..., 0, 0].transpose(to_back).reshape(*outer, *shape))
 
 
-@builtin("MAP", XLFN, loops=True, repeats=2)
+def _map_strands(arguments: list[Value]) -> Value | None:
+    """Arrays of many sizes, with each cell as an array of its own."""
+    *sources, function = arguments
+    alike = None if holds_ragged(function) else strands_alike(sources, common_lanes(arguments))
+    if alike is None or any([s.were_references or s.division.scalar.any() for s in alike]):
+        return None
+    cells = [strands.as_batch(False) for strands in alike]
+    results = declared("MAP").call([*cells, alike[0].division.spread(function)])
+    return None if type(results) is not Array or results.scalar else alike[0].holding(results)
+
+
+@builtin("MAP", XLFN, loops=True, repeats=2, ragged=_map_strands)
 def map_(*arrays_then_lambda: Batched) -> Value:
     *sources, last = arrays_then_lambda
     function, outer = _function(last, len(sources)), common_lanes(arrays_then_lambda)
@@ -317,7 +329,7 @@ def in_order(value: Value, count: int, outer: Shape) -> list[Value]:
     ]
 
 
-@builtin("REDUCE", XLFN, loops=True, ragged=lambda given: in_stages(declared("REDUCE").call, given))
+@builtin("REDUCE", XLFN, loops=True, ragged=in_stages)
 def reduce_(initial: Batched, array: Batched, function: Lambda = OMITTED) -> Value:
     return _fold(initial, array, function, scan=False)
 

@@ -27,6 +27,7 @@ from pylambda.values.references import Ref
 from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
 from pylambda.values.shapes import common_shape
 from pylambda.values.small import is_small
+from pylambda.values.strands import cell_by_cell
 from pylambda.values.tails import TALL
 from pylambda.values.text_to_number import parse_number
 
@@ -196,7 +197,11 @@ def _like(array: Array, cells: list[Any]) -> Array:
 
 def _in_general(general: Builtin, operate: Operator, left: Any, right: Any) -> Value:
     if type(left) is Ragged or type(right) is Ragged:
-        return each_part(lambda parts: operate(parts[0], parts[1]), [left, right])
+
+        def step(operands: list[Value]) -> Value:
+            return operate(operands[0], operands[1])
+
+        return cell_by_cell(step, [left, right]) or each_part(step, [left, right])
     if type(right) in _SCALARS and _is_tiny(left):
         return _like(left, [operate(cell, right) for cell in left.cells()])
     if type(left) in _SCALARS and _is_tiny(right):
@@ -273,7 +278,7 @@ def _join(left: Any, right: Any) -> Value:
     if type(left) is str and type(right) is str and len(left) + len(right) <= MAX_TEXT:
         return left + right
     if ExcelError in (types := {type(left), type(right)}) and types <= _SCALARS:
-        return left if type(left) is ExcelError else right  # type: ignore[no-any-return]
+        return left if type(left) is ExcelError else right
     return _in_general(declared("&"), _join, left, right)
 
 

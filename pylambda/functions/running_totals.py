@@ -1,18 +1,19 @@
-"""SUM and its kin of the first row, the first two rows, and so on, all in one pass."""
+"""SUM and its kin of many arrays in one pass: of a growing window, or of lanes of any sizes."""
 
 from collections.abc import Callable
-from typing import Final, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 
 from pylambda.functions.lifting import checked
 from pylambda.functions.operators import snapped
-from pylambda.values.arrays import Array, Floats, Mask, fail_where
+from pylambda.values.arrays import Array, Floats, Mask, Plane, fail_where
 from pylambda.values.batches import Ragged, Value
 from pylambda.values.coercion import as_array
 from pylambda.values.errors import DIV0
 from pylambda.values.limits import MAX_ROWS
 from pylambda.values.scalars import BLANK, ERROR, NUMBER
+from pylambda.values.strands import Division, strands_of
 from pylambda.values.windows import Beginnings
 
 MOST_CELLS: Final = 8 * MAX_ROWS
@@ -57,12 +58,35 @@ def down_to_each_row(name: str, cells: Array) -> Array | None:
     return checked(results[cells.columns - 1 :: cells.columns, None])
 
 
-def of_beginnings(name: str, arguments: list[Value]) -> Array | None:
-    """The result in each lane, if the one argument is the first rows of one array or range."""
-    windows = arguments[0]
-    if len(arguments) > 1 or type(windows) is not Ragged or type(windows.parts) is not Beginnings:
+def of_ragged(name: str, arguments: list[Value]) -> Array | None:
+    """The result in each lane, for one argument whose size varies."""
+    if len(arguments) > 1 or type(ragged := arguments[0]) is not Ragged:
         return None
-    longest = windows.parts[int(windows.owner.max())]
+    if type(ragged.parts) is Beginnings:
+        return _of_beginnings(name, ragged)
+    strands = strands_of(ragged)
+    if strands is None or strands.cells.kind != NUMBER:
+        return None
+    results = _OF_STRANDS[name](strands.cells.data, strands.division)
+    return checked(results.reshape(*ragged.lanes, 1, 1) + 0.0).flagged(True)
+
+
+def _totals(numbers: Floats, division: Division) -> Floats:
+    return np.bincount(division.lane_of_cell, numbers)  # type: ignore[return-value]
+
+
+_OF_STRANDS: Final[dict[str, Callable[[Floats, Division], Plane]]] = {
+    "AVERAGE": lambda numbers, by: _totals(numbers, by) / by.sizes,
+    "COUNT": lambda numbers, by: by.sizes,
+    "COUNTA": lambda numbers, by: by.sizes,
+    "MAX": lambda numbers, by: np.maximum.reduceat(numbers, by.starts),
+    "MIN": lambda numbers, by: np.minimum.reduceat(numbers, by.starts),
+    "SUM": lambda numbers, by: snapped(_totals(numbers, by), numbers[by.starts + by.sizes - 1]),
+}
+
+
+def _of_beginnings(name: str, windows: Ragged) -> Array | None:
+    longest: Any = windows.parts[int(windows.owner.max())]
     if longest.rows * longest.columns > MOST_CELLS:
         return None
     if type(longest) is Array and longest.has(BLANK):  # which COUNTA counts, unlike an empty cell

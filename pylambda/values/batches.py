@@ -22,12 +22,13 @@ from pylambda.values.shapes import common_shape
 class Ragged:
     """Each lane is lane `position` of part `owner`. A part is plain, or has one batch axis."""
 
-    __slots__ = ("owner", "parts", "position")
+    __slots__ = ("owner", "parts", "position", "strands")
 
     def __init__(self, parts: "Sequence[Value]", owner: Indexes, position: Indexes) -> None:
         self.parts = parts
         self.owner = owner
         self.position = position
+        self.strands: Any = None  # see `strands`
 
     @property
     def lanes(self) -> Shape:
@@ -318,20 +319,6 @@ def regular_forms(values: Sequence[Value]) -> tuple[list[Array], bool, Any] | No
     if len(scalars) > 1 or len(sheets) > 1 or len({a.data.shape[-2:] for a in arrays}) > 1:
         return None
     return arrays, scalars.pop(), next(iter(sheets), None)
-
-
-def end_to_end(
-    parts: Sequence[Array], owner: Indexes, position: Indexes
-) -> tuple[Array, Indexes, Indexes]:
-    """All cells of a `Ragged`'s parts in one line; where each lane's begin, and how many it has."""
-    cells = combine(parts, lambda planes: np.concatenate([plane.ravel() for plane in planes]))
-    sizes = np.array([part.rows * part.columns for part in parts])[owner]
-    totals = np.array([part.data.size for part in parts])
-    return (
-        cells,
-        (totals.cumsum() - totals)[owner] + position * sizes * (totals[owner] > sizes),
-        sizes,
-    )
 
 
 def addresses_of(value: Value) -> Indexes:

@@ -52,6 +52,13 @@ def as_array(value: Value) -> Array:
     return Array.of_scalar(dereference(value))  # type: ignore[arg-type]
 
 
+def is_single(value: Value) -> bool:
+    """Whether this is a scalar or a reference to one cell, rather than an array."""
+    if type(value) is Array:
+        return value.scalar
+    return type(value) is not Ref or value.is_cell
+
+
 def refusal(value: Scalar, wanted: str) -> ExcelError:
     if type(value) is ExcelError:
         return value

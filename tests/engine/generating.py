@@ -66,6 +66,13 @@ LOOPS = [
     "REDUCE({a},xs,LAMBDA(rest,{v},SORT(VSTACK({A},rest))))",
     "REDUCE({{1,2}},xs,LAMBDA(rest,{v},rest+({A})))",
     "MAP(ys,SEQUENCE(18),LAMBDA({w},size,@REDUCE({w},{u},LAMBDA(total,{v},total&({SS})))))",
+    "MAP(SEQUENCE(18),LAMBDA(size,LET({v},{u},{R})))",
+    "MAP(xs,SEQUENCE(18),LAMBDA({w},size,LET({v},{u},{c}({SS}))))",
+    "MAP(SEQUENCE(18),LAMBDA(size,LET({v},{u},{c}(IF({S},{S},{s})))))",
+    "MAP(SEQUENCE(18),LAMBDA(size,LET({v},{u},{c}(FILTER({v},{v}<>({S}))))))",
+    'MAP(SEQUENCE(18),LAMBDA(size,LET({v},{u},TEXTJOIN("-",{i},{S})&TEXTJOIN("-",,{v}))))',
+    "MAP(SEQUENCE(18),LAMBDA(size,{c}(MAP({u},LAMBDA({v},size+({S}))))))",
+    "MAP({{1,2}},LAMBDA({w},CONCAT(MAP(SEQUENCE(18),LAMBDA(size,LET({v},{u},{c}({SS})))))))",
     "MAP(SEQUENCE(18),LAMBDA(size,SUM(REDUCE({s},{u},LAMBDA({v},{w},IF({SS},{v},{A}))))))",
     "REDUCE({{1,2}},xs,LAMBDA(pair,{v},LET({w},INDEX(pair,2),HSTACK({SS},SUM(pair)))))",
     "REDUCE({{1,2}},xs,LAMBDA(pair,{v},MMULT(pair,{{0.5,1;0.25,0}})-({S})))",
@@ -86,6 +93,7 @@ LOOPS = [
 UNEVEN = [
     "SEQUENCE(size)", "SEQUENCE(size-2,2)", "+TAKE(xs,size)", "TAKE(xs,-size)",
     "FILTER(grid,SEQUENCE(9)<size/2)", "IF(size>15,{{1,2}},DROP(ys&1,size))",
+    "TAKE(xs,size)", "DROP(xs,size)", "SEQUENCE(size+0.5,,0.1,0.1)", "IF(size>2,SEQUENCE(size),2)",
 ]  # fmt: skip
 # A fold that recurses for each element. `deeper` is the recursive call.
 SEARCHES = [
@@ -148,6 +156,8 @@ class _Fields:
         arrays = self.arrays + [self.first] * 6 * (field == "R")
         inner = _Fields(self.random, self.depth - 1, scalars, arrays)
         choice = self.random.choice
+        if field == "c":
+            return choice(["SUM", "SUM", "AVERAGE", "MAX", "MIN", "COUNTA", "CONCAT", "TYPE"])
         if field == "u":
             return choice(UNEVEN).format()
         if field == "i":

@@ -9,7 +9,7 @@ from pylambda.functions.arrays.access import COLUMNS, ROWS, Unread, block, lines
 from pylambda.functions.kinds import Batched, Flag, Stack
 from pylambda.functions.registry import XLFN, XLWS, builtin
 from pylambda.values.arrays import Array, Indexes, Mask
-from pylambda.values.batches import Unbatchable, Value, each_group
+from pylambda.values.batches import Unbatchable, Value, common_lanes, each_group
 from pylambda.values.coercion import as_array, dereference, to_logicals
 from pylambda.values.errors import CALC, VALUE, ExcelError, Fault
 from pylambda.values.ranking import first_positions, joined
@@ -17,6 +17,7 @@ from pylambda.values.references import Ref
 from pylambda.values.scalars import LOGICAL, NUMBER, OMITTED
 from pylambda.values.scale import first_of_each, scale_of
 from pylambda.values.small import is_small
+from pylambda.values.strands import Division, Strands, strands_alike
 
 _FEW_CELLS = 100  # up to here, Python is quicker than NumPy
 
@@ -67,7 +68,20 @@ def _filter_quickly(array: Any, include: Any, if_empty: Any = OMITTED) -> Array 
     return array.rearranged(lambda plane: plane.take(rows, 0)) if len(rows) else None
 
 
-@builtin("FILTER", XLWS, quick=_filter_quickly)
+def _filter_strands(arguments: list[Value]) -> Value | None:
+    """A column whose length varies from lane to lane, and of which each lane keeps something."""
+    alike = strands_alike(arguments[:2], common_lanes(arguments))
+    if alike is None or alike[1].cells.kind != LOGICAL:
+        return None
+    (strands, flags), division = alike, alike[0].division
+    rows = np.add.reduceat(flags.cells.data, division.starts, dtype=np.intp)
+    if division.columns.max() > 1 or division.scalar.any() or not rows.all():
+        return None
+    kept = Division(division.lanes, rows, division.columns, division.scalar)
+    return Strands(strands.cells[flags.cells.data], kept).as_ragged()
+
+
+@builtin("FILTER", XLWS, quick=_filter_quickly, ragged=_filter_strands)
 def filter_(array: Unread, include: Stack, if_empty: Batched = OMITTED) -> Value:
     by_column = include.shape[-2:] != (array.rows, 1)
     if by_column and include.shape[-2:] != (1, array.columns):

@@ -1,6 +1,6 @@
 """Making arrays, and laying their cells out anew."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Final, TypeAlias
 
 import numpy as np
 
@@ -14,17 +14,19 @@ from pylambda.values.arrays import Array, Plane, choose
 from pylambda.values.batches import Value, each_distinct, lane_numbers
 from pylambda.values.coercion import as_array, dereference, to_number
 from pylambda.values.errors import CALC, NA, NUM, VALUE, ExcelError, Fault
-from pylambda.values.limits import MAX_ROWS, reserve
+from pylambda.values.limits import BATCH_CELLS, MAX_ROWS, reserve
 from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.references import Areas
 from pylambda.values.scalars import BLANK, ERROR, OMITTED, Scalar
 from pylambda.values.shapes import common_shape, padded
+from pylambda.values.windows import first_rows
+
+_JUST_SHORT: Final = 2**-22  # SEQUENCE takes a number so near below a whole one as that one
 
 
 def _size(value: Scalar) -> int:
-    """SEQUENCE takes a number just short of a whole one as that one."""
     number = to_number(value)
-    return int(number + 2**-22 if number > 0 else number)
+    return int(number + _JUST_SHORT if number > 0 else number)
 
 
 Size: TypeAlias = Annotated[int, each("number", _size)]
@@ -46,15 +48,17 @@ def _sequences(rows: int, columns: int, start: Any, step: Any, lanes: tuple[int,
 
 
 def _sequence_in_lanes(arguments: list[Value]) -> Value | None:
-    """With a start or a step for each lane: a moving window."""
-    if len(arguments) < 3:
-        return None
-    given = [1.0 if each is OMITTED else each for each in [*arguments, OMITTED][:4]]
+    """With a length for each lane, a growing window; with a start or a step, a moving one."""
+    given = [1.0 if each is OMITTED else each for each in [*arguments, *[OMITTED] * 3][:4]]
     rows, columns, start, step = map(lane_numbers, given)
     if rows is None or columns is None or start is None or step is None:
         return None
     if not (lanes := common_shape([start.shape, step.shape])):
-        return None
+        if columns.ndim or not rows.ndim or rows.min() < 1 or rows.max() * columns > BATCH_CELLS:
+            return None
+        longest = declared("SEQUENCE").call([float(rows.max()), *arguments[1:]])
+        heights = (rows + _JUST_SHORT).astype(np.intp)
+        return first_rows(longest, heights) if type(longest) is Array and not longest.pool else None
     if sizes := [at for at, size in enumerate((rows, columns)) if size.ndim]:
         return each_distinct(declared("SEQUENCE").call, arguments, sizes)
     return _sequences(_size(rows.item()), _size(columns.item()), start, step[..., None], lanes)

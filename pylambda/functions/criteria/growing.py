@@ -8,12 +8,11 @@ from typing import Any, Final
 import numpy as np
 
 from pylambda.functions.criteria.conditions import UP_TO, Criteria, criteria_of
-from pylambda.functions.gathering import is_single
 from pylambda.functions.lifting import checked
 from pylambda.functions.registry import declared
 from pylambda.values.arrays import Array, Indexes
 from pylambda.values.batches import Ragged, Value
-from pylambda.values.coercion import as_array
+from pylambda.values.coercion import as_array, is_single
 from pylambda.values.errors import Fault
 from pylambda.values.limits import BATCH_CELLS
 from pylambda.values.references import Ref

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Final, TypeAlias
 
 from pylambda.functions.closed_forms import Body, toolpak
 from pylambda.functions.engineering.bases import StrictText, strict_text
-from pylambda.functions.gathering import cells_in, is_single
+from pylambda.functions.gathering import cells_in
 from pylambda.functions.kinds import Range, StrictNum, each
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.batches import Value
-from pylambda.values.coercion import as_array, number_to_text
+from pylambda.values.coercion import as_array, is_single, number_to_text
 from pylambda.values.errors import DIV0, NUM, VALUE, Fault
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import OMITTED, Scalar, describe

@@ -15,7 +15,7 @@ from pylambda.values.arrays import MIXED, Array, Indexes, Mask, Plane, Shape
 from pylambda.values.batches import Unbatchable
 from pylambda.values.limits import reserve
 from pylambda.values.pool import Pool
-from pylambda.values.scalars import BLANK, ERROR, LOGICAL, NUMBER, TEXT
+from pylambda.values.scalars import BLANK, ERROR, LOGICAL, NUMBER, TEXT, kind_of
 from pylambda.values.scale import Scale, first_of_each, identity_of, scale_of
 from pylambda.values.shapes import common_shape
 
@@ -46,7 +46,7 @@ class Finder:
             line = self._line
             self._searches += 1
             if self._searches < _SEARCHES_BEFORE_A_TABLE:
-                if line.kind == NUMBER and type(key) is float:
+                if line.kind == kind_of(key) != TEXT:
                     at = int((line.data == key).argmax())
                     return at if line.data.item(at) == key else -1
                 if line.data.size > _SHORT_LINE:

@@ -8,13 +8,13 @@ from typing import Any, Final
 import numpy as np
 
 from pylambda.functions.closed_forms import refuse_empty
-from pylambda.functions.gathering import Numbers, PerLane, fold, is_single
+from pylambda.functions.gathering import Numbers, PerLane, fold
 from pylambda.functions.kinds import BatchedRange, Num, Nums, Range, StrictNums, no_logical
 from pylambda.functions.registry import XLFN, Body, builtin
 from pylambda.functions.repeats import once_each
 from pylambda.values.arrays import Floats
 from pylambda.values.batches import Unbatchable, Value
-from pylambda.values.coercion import as_array, to_numbers
+from pylambda.values.coercion import as_array, is_single, to_numbers
 from pylambda.values.errors import NA, NUM, VALUE, Fault
 from pylambda.values.scalars import BLANK, OMITTED
 

@@ -8,14 +8,13 @@ from pylambda.functions.gathering import (
     Pairs,
     PerLane,
     add_up,
-    is_single,
 )
 from pylambda.functions.kinds import BatchedRange, Num, Range
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.repeats import by_lane
 from pylambda.values.arrays import Array, Floats, Indexes
 from pylambda.values.batches import Unbatchable, Value
-from pylambda.values.coercion import as_array
+from pylambda.values.coercion import as_array, is_single
 from pylambda.values.errors import DIV0, NA, NUM, VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas

@@ -26,7 +26,7 @@ from pylambda.values.batches import Value
 from pylambda.values.errors import DIV0, NA, NUM
 from pylambda.values.small import small_numbers
 
-_FEW_CELLS: Final = 200  # up to here, Python beats the general call
+_FEW_CELLS: Final = 60  # up to here, Python is quicker than NumPy
 
 
 def deviations_of(numbers: Numbers) -> Floats:
@@ -55,9 +55,13 @@ def _declare_spread(variance: str, deviation: str, lost: int, rules: Rules = NUM
     def forms(finish: Callable[[float], float]) -> Any:
         def quick(array: Value, *others: Value) -> float | None:
             plane = None if others else small_numbers(array)
-            if plane is None or not lost < plane.size <= _FEW_CELLS:
+            if plane is None or plane.size <= lost:
                 return None
-            result = finish(variance_of_floats(*plane.ravel().tolist()))
+            if (plane := plane.ravel()).size <= _FEW_CELLS:
+                result = finish(variance_of_floats(*plane.tolist()))
+            else:
+                squares = np.square(plane - add_up(plane) / plane.size)
+                result = finish(float(add_up(squares)) / (plane.size - lost))
             return result if isfinite(result) else None
 
         return {"floats": lambda *numbers: finish(variance_of_floats(*numbers)), "quick": quick}

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Final, TypeAlias
 
 import numpy as np
 
-from pylambda.functions.gathering import Numbers, Outcome, add_up, is_direct, is_single
+from pylambda.functions.gathering import Numbers, Outcome, add_up, is_direct
 from pylambda.functions.kinds import (
     NO,
     BatchedRange,
@@ -24,7 +24,7 @@ from pylambda.functions.maths.rounding import floor15
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.arrays import Array, Floats, Indexes, Mask, Plane, fail_where
 from pylambda.values.batches import Value
-from pylambda.values.coercion import as_array
+from pylambda.values.coercion import as_array, is_single
 from pylambda.values.errors import NA, NUM, VALUE
 from pylambda.values.limits import reserve
 from pylambda.values.memory import LARGE_ARRAY

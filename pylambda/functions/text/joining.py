@@ -23,7 +23,7 @@ from pylambda.functions.text.characters import (
 )
 from pylambda.functions.text.forms import Declined, check_length, text_function
 from pylambda.values.arrays import Array, Shape, choose, combine
-from pylambda.values.batches import Unbatchable, Value, common_lanes
+from pylambda.values.batches import Ragged, Unbatchable, Value, common_lanes
 from pylambda.values.coercion import (
     as_array,
     dereference,
@@ -40,6 +40,7 @@ from pylambda.values.pool import Pool
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import ERROR, OMITTED, TEXT
 from pylambda.values.small import is_small
+from pylambda.values.strands import strands_of
 
 _MOST_POINTS = 1 << 26
 
@@ -138,13 +139,37 @@ def _join_lanes(delimiter: str, skip_empty: bool, values: tuple[Value, ...], lan
 
 
 def _join_rows(delimiter: str, skip_empty: bool, table: Array) -> Array:
-    widest = max(map(len, pool_and_codes(table)[0].texts()))
-    if (widest + len(delimiter)) * table.columns > MAX_TEXT:
+    if not _surely_fits(delimiter, table, table.columns):
         raise Unbatchable
-    rows: Any = zip(*table.transposed().objects().tolist())
+    return _join_each(delimiter, skip_empty, zip(*table.transposed().objects().tolist()))
+
+
+def _surely_fits(delimiter: str, texts: Array, count: int) -> bool:
+    widest = max(map(len, pool_and_codes(texts)[0].texts()))
+    return (widest + len(delimiter)) * count <= MAX_TEXT
+
+
+def _join_each(delimiter: str, skip_empty: bool, rows: Any) -> Array:
     if skip_empty and delimiter:
         rows = map(filter, repeat(None), rows)
-    return Array(np.arange(table.rows), TEXT, Pool([*map(delimiter.join, rows)]))
+    texts = [*map(delimiter.join, rows)]
+    return Array(np.arange(len(texts)), TEXT, Pool(texts))
+
+
+def _join_strands(arguments: list[Value]) -> Value | None:
+    """One array, whose size varies from lane to lane."""
+    delimiter, ignore_empty, ragged, *others = arguments
+    if others or type(delimiter) is not str or ignore_empty not in (OMITTED, True, False):
+        return None
+    if type(ragged) is not Ragged or (strands := strands_of(ragged)) is None:
+        return None
+    texts = to_texts(strands.as_batch(True))
+    starts, sizes = strands.division.starts, strands.division.sizes
+    if texts.kind != TEXT or not _surely_fits(delimiter, texts, sizes.max()):
+        return None
+    rows = map(texts.cells().__getitem__, map(slice, starts.tolist(), (starts + sizes).tolist()))
+    joined = _join_each(delimiter, bool(ignore_empty) or ignore_empty is OMITTED, rows)
+    return joined.rearranged(lambda plane: plane.reshape(*ragged.lanes, 1, 1)).flagged(True)
 
 
 def _plain_texts(values: tuple[Value, ...]) -> list[str] | None:
@@ -176,7 +201,12 @@ def _join_quickly(delimiter: Value, ignore_empty: Value, *text: Value) -> str | 
     return delimiter.join(pieces if ignore_empty is False else filter(None, pieces))
 
 
-@builtin("CONCAT", XLFN, quick=partial(_join_quickly, "", False))
+@builtin(
+    "CONCAT",
+    XLFN,
+    quick=partial(_join_quickly, "", False),
+    ragged=lambda text: _join_strands(["", False, *text]),
+)
 def concat(*text: BatchedRange) -> Value:
     if lanes := common_lanes(text):
         return _join_lanes("", True, text, lanes)
@@ -187,7 +217,7 @@ def _for_each_delimiter(arguments: list[Value]) -> Value | None:
     return for_each_setting(declared("TEXTJOIN").call, arguments, (0,))
 
 
-@builtin("TEXTJOIN", XLFN, quick=_join_quickly, shortcut=_for_each_delimiter)
+@builtin("TEXTJOIN", XLFN, quick=_join_quickly, shortcut=_for_each_delimiter, ragged=_join_strands)
 def text_join(delimiter: Range, ignore_empty: Range, *text: BatchedRange) -> Value:
     """An empty `ignore_empty` is TRUE."""
     delimiters = texts_in((delimiter,))

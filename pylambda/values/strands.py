@@ -1,0 +1,169 @@
+"""A `Ragged` of many small parts, as the cells of all its lanes in one line.
+
+A step that works cell by cell then takes one call, rather than one for each size.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Final
+
+import numpy as np
+
+from pylambda.values.arrays import Array, Indexes, Mask, Shape, combine
+from pylambda.values.batches import Ragged, Step, Value, common_lanes, select
+from pylambda.values.coercion import as_array, is_single
+from pylambda.values.limits import BATCH_CELLS
+from pylambda.values.references import Areas, Ref
+from pylambda.values.scalars import OMITTED, Function
+from pylambda.values.windows import Beginnings
+
+_FEWEST_PARTS: Final = 12
+_CELLS_TO_A_CALL: Final = 3000  # laying so many cells in line costs as much as a call for a part
+
+
+class Division:
+    """How a line of cells divides among the lanes."""
+
+    def __init__(self, lanes: Shape, rows: Indexes, columns: Indexes, scalar: Mask) -> None:
+        self.lanes = lanes
+        self.rows, self.columns, self.scalar = rows, columns, scalar
+        self.sizes = rows * columns
+        self.starts = self.sizes.cumsum() - self.sizes
+
+    @cached_property
+    def key(self) -> Indexes:
+        """For each lane, a number that stands for its shape."""
+        key: Indexes = (self.rows << 32 | self.columns) * ~self.scalar
+        return key
+
+    @cached_property
+    def lane_of_cell(self) -> Indexes:
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
+    @cached_property
+    def grouping(self) -> tuple[Indexes, Indexes, Indexes, list[int]]:
+        """A `Ragged`'s `owner` and `position`; the lanes by owner, and where each owner's begin."""
+        _, owner, counts = np.unique(self.key, return_inverse=True, return_counts=True)
+        order, firsts = owner.argsort(kind="stable"), np.append(0, counts.cumsum())
+        position = order.argsort() - firsts[owner]
+        return owner.reshape(self.lanes), position.reshape(self.lanes), order, firsts.tolist()
+
+    def spread(self, value: Value) -> Value:
+        """What is the same throughout a lane, with a lane for each cell."""
+        if len(self.lanes) == 1:
+            return select(value, (self.lane_of_cell,))
+        return select(value, np.unravel_index(self.lane_of_cell, self.lanes))
+
+
+class Strands(Sequence[Any]):
+    """Flat `cells`. As a sequence it is a `Ragged`'s parts, each of which is made when wanted."""
+
+    def __init__(self, cells: Array, division: Division, were_references: bool = False) -> None:
+        self.cells = cells
+        self.division = division
+        self.were_references = were_references
+        self._parts: dict[int, Value] = {}
+
+    def __len__(self) -> int:
+        return len(self.division.grouping[3]) - 1
+
+    def __getitem__(self, owner: Any) -> Any:
+        if owner not in self._parts:
+            self._parts[owner] = self._part(owner)
+        return self._parts[owner]
+
+    def _part(self, owner: int) -> Value:
+        division = self.division
+        *_, order, firsts = division.grouping
+        group = order[firsts[owner] : firsts[owner + 1]]
+        first = group.item(0)
+        start, size = division.starts.item(first), division.sizes.item(first)
+        shape = division.rows.item(first), division.columns.item(first)
+        if len(group) == 1:
+            part = self.cells.rearranged(lambda plane: plane[start : start + size].reshape(shape))
+        else:
+            part = self.cells[division.starts[group, None, None] + np.arange(size).reshape(shape)]
+        return part.as_scalar() if division.scalar[first] else part
+
+    def as_batch(self, scalar: bool) -> Array:
+        """With a lane for each cell."""
+        return self.cells[:, None, None].flagged(scalar)
+
+    def holding(self, batch: Value) -> Ragged | None:
+        """The same lanes with other cells, if `batch` has one for each of these."""
+        if type(batch) is not Array or batch.shape != (*self.cells.shape, 1, 1):
+            return None
+        return Strands(batch[:, 0, 0], self.division).as_ragged()
+
+    def as_ragged(self) -> Ragged:
+        ragged = Ragged(self, *self.division.grouping[:2])
+        ragged.strands = self
+        return ragged
+
+
+def strands_of(ragged: Ragged) -> Strands | None:
+    """None if its parts are better taken one by one."""
+    if ragged.strands is None and len(ragged.parts) >= _FEWEST_PARTS:
+        count = int(np.count_nonzero(np.bincount(ragged.owner.ravel())))
+        if count >= _FEWEST_PARTS:
+            ragged.strands = in_line(ragged, min(count * _CELLS_TO_A_CALL, BATCH_CELLS))
+    strands: Strands | None = ragged.strands
+    return strands
+
+
+def in_line(ragged: Ragged, most_cells: int) -> Strands | None:
+    """None if there are more cells than that, or anything but cells."""
+    parts = ragged.parts
+    used, owner = np.unique(ragged.owner.ravel(), return_inverse=True)
+    if type(parts) is Beginnings:
+        parts, rows = [whole := parts[used[-1]]], used + 1
+        columns = np.full(len(used), whole.columns)
+        scalar = (rows * columns == 1) & (type(whole) is Ref)
+    else:
+        parts = [parts[each] for each in used.tolist()]
+        if any([type(p) is Areas or p is OMITTED or isinstance(p, Function) for p in parts]):
+            return None
+        shapes = [(p.rows, p.columns) if type(p) in (Array, Ref) else (1, 1) for p in parts]
+        (rows, columns), scalar = np.array(shapes).T, np.array([*map(is_single, parts)])
+    division = Division(ragged.lanes, rows[owner], columns[owner], scalar[owner])
+    if division.sizes.sum() > most_cells:
+        return None
+    arrays = [*map(as_array, parts)]
+    cells = end_to_end(arrays, owner * (len(parts) > 1), ragged.position.ravel(), division.sizes)
+    references = any([type(p) is Ref or (type(p) is Array and p.origin) for p in parts])
+    return Strands(cells, division, references)
+
+
+def end_to_end(parts: Sequence[Array], owner: Indexes, position: Indexes, sizes: Indexes) -> Array:
+    """So many cells of each lane in turn, for lanes as a `Ragged` gives them."""
+    cells = combine(parts, lambda planes: np.concatenate([plane.ravel() for plane in planes]))
+    totals, lanes = np.array([(part.data.size, part.data.shape[:-2] > (1,)) for part in parts]).T
+    starts = (totals.cumsum() - totals)[owner] + position * sizes * lanes[owner]
+    return cells[(starts - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())]
+
+
+def strands_alike(values: Sequence[Value], lanes: Shape) -> list[Strands] | None:
+    """If all are ragged, with one shape in each of these lanes."""
+    found = [strands_of(v) if type(v) is Ragged and v.lanes == lanes else None for v in values]
+    alike = [each for each in found if each is not None]
+    if len(alike) < len(found):
+        return None
+    first, *others = [each.division for each in alike]
+    return alike if all([np.array_equal(first.key, each.key) for each in others]) else None
+
+
+def cell_by_cell(step: Step, values: Sequence[Value], scalar: bool = True) -> Value | None:
+    """`each_part`, for a step that gives one value for each cell. None if that is as good.
+
+    The step gets each cell as a scalar or, if not `scalar`, as an array of one cell.
+    """
+    if not all([type(value) is Ragged or is_single(value) for value in values]):
+        return None
+    alike = strands_alike([v for v in values if type(v) is Ragged], common_lanes(values))
+    if alike is None:
+        return None
+    first, flat = alike[0], iter(alike)
+    spread = first.division.spread
+    return first.holding(
+        step([next(flat).as_batch(scalar) if type(v) is Ragged else spread(v) for v in values])
+    )
