@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from pylambda import ExcelError, evaluate
 from pylambda.functions.calling import REFUSALS
 from pylambda.functions.criteria.conditions import parse_criterion
-from pylambda.functions.registry import find
+from pylambda.functions.registry import builtins, find
 from pylambda.functions.text import patterns
 from pylambda.functions.text.simple_patterns import simple_pattern
 from pylambda.values.arrays import Array
@@ -29,6 +29,7 @@ from tests.support import assert_same, assert_same_batched
 quickly = settings(max_examples=300, deadline=None, derandomize=True, database=None)
 
 WORDS = ["a", "A", "b", "ab", "", "2", "a b,a"]
+ERRORS = [ExcelError("#N/A"), ExcelError("#REF!")]
 NUMBERS = [0.0, 1.0, 2.0, 2.0, 3.0, -1.0, 0.25, 0.5, 0.9, -2.5, 7.0, 1e300]
 
 
@@ -42,6 +43,8 @@ def matrix(random, rows, columns):
 
 
 DRAWS = {
+    "a": lambda r: r.choice([2.0, 2.0, DRAWS["j"](r)]),
+    "j": lambda r: r.choice([*ERRORS, range_of(column(r, [None, None, *ERRORS], 1))]),
     "n": lambda r: r.choice(NUMBERS),
     "w": lambda r: r.choice(
         [float(r.randrange(-3, 600)), float(r.getrandbits(r.randrange(1, 50)))]
@@ -115,10 +118,17 @@ def test_plain_dates_from_1904(signature, monkeypatch):
     assert_same_as_the_body(signature)
 
 
-def assert_same_as_the_body(signature):
+def test_errors_and_empty_cells_among_numbers():
+    for function in builtins().values():
+        for count in filter(function.accepts, range(1, 7) if function.floats else ()):
+            for at in range(count):
+                assert_same_as_the_body(f"{function.name}:{'a' * at}j{'a' * (count - at - 1)}", 8)
+
+
+def assert_same_as_the_body(signature, calls=300):
     name, letters = signature.split(":")
     random, plain = Random(signature), body_alone(name)
-    for _ in range(300):
+    for _ in range(calls):
         arguments = [DRAWS[letter](random) for letter in letters]
         with np.errstate(all="ignore"):
             got, want = find(name).call(arguments), plain.call(arguments)
