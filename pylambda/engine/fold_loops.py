@@ -180,7 +180,7 @@ class _Run:
             yield Unroller, Layout((type(state),))
             yield Bettor, Layout((type(state),))
         elif type(state) is Array and trail is None:
-            if layout := cell_layout(state):
+            if not plan.grows and (layout := cell_layout(state)):
                 yield Unroller, layout
             for layout in listing_layouts(state):
                 yield Unroller, layout

@@ -104,6 +104,15 @@ class FoldPlan:
         return {} if self.scan else demands(self.rest, Demand.ADDRESS)
 
     @cached_property
+    def grows(self) -> bool:
+        """Whether each step stacks something onto the state."""
+        step = self.rest
+        while type(step) is Let:
+            step = step.children[-1]
+        is_stack = type(step) is BuiltinCall and step.builtin.name in STACKS
+        return is_stack and any(map(is_state, step.children))
+
+    @cached_property
     def combination(self) -> tuple[str, Step] | None:
         """If the rest just combines the state with a value known ahead: how, and that value."""
         step = self.rest

@@ -39,6 +39,11 @@ def running(stretch: Stretch, state: Value) -> Value:
     first, others = as_array(state), as_array(operand)
     from_scalar = type(state) is float or first.scalar
     is_scalar = from_scalar and (type(operand) is float or others.scalar)
+    given, errors = others, None
+    if others.mixture is not None and not how.isalpha():
+        given = others = plan.rest.placed(to_numbers(others))
+        if is_scalar and not outer and (errors := errors_of(given)) is not None:
+            others = Array(np.where(errors, 1.0, given.data))
     if first.kind != NUMBER or others.kind not in (NUMBER, LOGICAL):
         return None
     if not is_scalar and (trail is not None or from_scalar):
@@ -57,9 +62,14 @@ def running(stretch: Stretch, state: Value) -> Value:
     for augends in (totals[:-1], numbers[1:]) if how in _SNAPPING else ():
         if (exact := snapped(states, augends)) is not states and np.any(exact != states):
             return None
+    results = Array(states)
+    if errors is not None:  # the error of the left operand wins
+        at = np.maximum.accumulate(np.where(errors.ravel(), np.arange(length), -1))
+        at = np.minimum(at, errors.argmax()) if is_state(plan.rest.children[0]) else at
+        results = choose((at < 0)[:, None, None], results, given[at])
     if trail is not None:
-        trail.append(Array(states))
-    last = Array(states[-1].copy())
+        trail.append(results)
+    last = results.rearranged(lambda plane: plane[-1].copy())
     return last.as_scalar() if is_scalar else last
 
 

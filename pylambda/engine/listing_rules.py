@@ -170,11 +170,19 @@ def _index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> For
         return None
     writer.check(numbers := [writer.number(position) for position in positions])
     line, place = [*numbers[:: 1 if listing.axis == ROWS else -1], _ONE][:2]
-    items, breadth = at_hand(writer, listing), py.literal(listing.breadth)
+    items, breadth = at_hand(writer, listing), listing.breadth
     at = place.value if type(place) is ast.Constant else None
-    kinds = listing.kinds[int(at) - 1 : int(at)] if type(at) is float else ()
+    kinds = listing.kinds[int(at) - 1 : int(at)] if type(at) is float and at >= 1 else ()
     kind = common_kind(*kinds or listing.kinds)
-    return writer.set(writer.invoke(_item_at, items, breadth, line, place), kind)
+    if not kinds or type(at) is not float:
+        return writer.set(writer.invoke(_item_at, items, py.literal(breadth), line, place), kind)
+    if type(line) is ast.Constant and type(line.value) is float and line.value >= 1:
+        index = py.literal((int(line.value) - 1) * breadth + int(at) - 1)
+    else:
+        writer.lose_if(py.compare(line, ast.Lt, _ONE))
+        index = py.binary(writer.invoke(int, line), ast.Mult, py.literal(breadth))
+        index = py.binary(index, ast.Add, py.literal(int(at) - 1 - breadth))
+    return writer.set(py.item(items, index), kind)
 
 
 def _size(axis: int, writer: "Unroller", step: Step, array: Form) -> Form:

@@ -4,7 +4,7 @@ NumPy spends up to a microsecond on a call however small the array, and compiled
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from typing import Any, Final
 
@@ -205,15 +205,16 @@ class Unroller(Bettor):
         settings = [self.setting(form) for form in forms[count:]]
         if NotImplemented in settings or (name in ("TOCOL", "TOROW") and settings):
             return None
-        cells: list[ast.expr] = []
-        positions: list[Value] = []
-        for source in map(self.cells, forms[:count]):
-            numbers = np.arange(source.plane.size, dtype=float) + len(cells)
-            positions.append(Array(numbers.reshape(source.plane.shape)))
-            cells += source.along()
+        sources = [*map(self.cells, forms[:count])]
+        if name in STACKS:
+            try:
+                return Cells(np.concatenate([s.plane for s in sources], int(name == "HSTACK")))
+            except (ValueError, NotUnrollable):  # they need padding, or are too many
+                return None
+        cells, shape = sources[0].along(), sources[0].plane.shape
         if name.startswith("WRAP") and len(settings) > 1:  # the padding would pass for a position
             return None
-        result = step.builtin.call([*positions, *settings])
+        result = step.builtin.call([Array(np.arange(float(len(cells))).reshape(shape)), *settings])
         if type(result) is float:
             return cells[int(result)]
         if type(result) is not Array or result.kind != NUMBER or result.data.size > MOST_CELLS:
@@ -251,16 +252,19 @@ class Unroller(Bettor):
         if any([self.type_of(cell) not in (float, None) for f in forms for cell in f.along()]):
             return None
         planes = [self._cell_by_cell(self.number, [form]).plane for form in forms]
-        times, plus = partial(self.on_numbers, "*"), partial(self.on_numbers, "+")
         if step.builtin.name == "SUMPRODUCT":
             if len({plane.shape for plane in planes}) > 1:
                 return None
-            return reduce(plus, [reduce(times, cells) for cells in zip(*[p.flat for p in planes])])
+            return self._sum_of_products(*[plane.flat for plane in planes])
         left, right = planes
         if left.shape[1] != len(right) or left.size * right.shape[1] > 2 * MOST_CELLS:
             raise NotUnrollable
-        sums = [reduce(plus, map(times, row, column)) for row in left for column in right.T]
+        sums = [self._sum_of_products(row, column) for row in left for column in right.T]
         return Cells.of(sums, (len(left), right.shape[1]))
+
+    def _sum_of_products(self, *factors: Iterable[ast.expr]) -> ast.expr:
+        products = [reduce(lambda a, b: py.binary(a, ast.Mult, b), each) for each in zip(*factors)]
+        return self.unchecked(reduce(lambda a, b: py.binary(a, ast.Add, b), products))
 
 
 def _has_array(forms: Sequence[Form]) -> bool:

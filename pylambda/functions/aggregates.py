@@ -216,6 +216,7 @@ def maxa(*values: BatchedRange) -> PerLane:
 
 @builtin(
     "COUNT",
+    skips_errors=True,
     ragged=partial(of_ragged, "COUNT"),
     **_of_numbers(lambda *numbers: float(len(numbers)), len),
 )

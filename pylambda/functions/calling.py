@@ -3,9 +3,12 @@
 from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from pylambda.functions.kinds import Kind, Mode, Sees
 from pylambda.functions.lifting import (
     DEFAULT,
+    call_apart,
     call_for_each,
     call_on_numbers,
     call_once,
@@ -22,7 +25,7 @@ from pylambda.values.batches import (
     each_part,
     lanes_of,
 )
-from pylambda.values.coercion import dereference
+from pylambda.values.coercion import dereference, errors_of
 from pylambda.values.context import here
 from pylambda.values.errors import VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
@@ -52,6 +55,7 @@ class Plan(NamedTuple):
     vectorised: bool
     lifts: bool
     reads_cells: bool  # whether `floats` may be given the numbers in cells
+    passes_errors: bool  # whether, among numbers, the first error is the result
     on_numbers: bool  # whether every argument is taken as a plane of numbers
 
 
@@ -68,6 +72,8 @@ def _plan(function: "Builtin", count: int) -> Plan:
         any(p.kind.mode is _VECTOR for p in parameters),
         any(p.kind.mode in (_EACH, _VECTOR) for p in parameters),
         function.floats is not None and all(p.kind.sees is not Sees.ADDRESS for p in parameters),
+        not function.skips_errors
+        and (function.takes_cells or not any(p.kind.keeps_errors for p in parameters)),
         count > 0 and all(p.kind.unwrap is Array.floats for p in parameters),
     )
     return plan
@@ -79,34 +85,34 @@ def call(function: "Builtin", arguments: list[Value]) -> Value:
         plan = function.plans.get(len(arguments)) or _plan(function, len(arguments))
         if function.quick is not None and (found := function.quick(*arguments)) is not None:
             return found
-        numbers: list[Any] | None = arguments
-        batched = tall = False
+        only_floats, batched, tall = True, False, False
         for argument in arguments:
             kind = type(argument)
+            if kind is float:
+                continue
+            only_floats = False
             if kind is Array:
                 batched = batched or argument.data.ndim > 2  # type: ignore[union-attr]
                 tall = tall or argument.tail > 0  # type: ignore[union-attr]
             elif kind is Ref:
                 tall = tall or argument.bottom - argument.top > TALL  # type: ignore[union-attr]
-                if numbers and plan.reads_cells and argument.is_cell:  # type: ignore[union-attr]
-                    numbers = _numbers_in(numbers)
-                    continue
-            elif kind is float:
-                continue
             elif kind is Ragged:
                 return _call_ragged(function, plan, arguments)
             elif isinstance(argument, Function) and argument.lanes:
                 if not function.loops:
                     return each_lane(function.call, arguments)
                 batched = True
-            numbers = None
-        if numbers is not None and function.floats is not None:
-            try:
-                result: Value = function.floats(*numbers)
-                if type(result) is not float or isfinite(result):
-                    return result
-            except REFUSALS:
-                pass
+        if function.floats is not None and not batched:
+            numbers = arguments if only_floats else _numbers_in(function, plan, arguments)
+            if type(numbers) is ExcelError:
+                return numbers
+            if type(numbers) is list:
+                try:
+                    result: Value = function.floats(*numbers)
+                    if type(result) is not float or isfinite(result):
+                        return result
+                except REFUSALS:
+                    pass
         if function.exact and (*map(type, arguments),) == function.exact[: len(arguments)]:
             finished: Value = function.body(*arguments)
             return finished
@@ -124,9 +130,24 @@ def call(function: "Builtin", arguments: list[Value]) -> Value:
         return fault.error
 
 
-def _numbers_in(values: list[Any]) -> list[float] | None:
-    cells: list[Any] = [v.value() if type(v) is Ref and v.is_cell else v for v in values]
-    return cells if {*map(type, cells)} == {float} else None
+def _numbers_in(
+    function: "Builtin", plan: Plan, arguments: list[Value]
+) -> list[Value] | ExcelError | None:
+    """What `floats` may take in their place, or the error that it would come to."""
+    numbers: list[Value] = []
+    error = None
+    for argument in arguments:
+        value = argument
+        if type(argument) is Ref and plan.reads_cells and argument.is_cell:
+            if (value := argument.value()) is None and function.takes_cells:
+                continue
+        if type(value) is float:
+            numbers.append(value)
+        elif type(value) is ExcelError and plan.passes_errors:
+            error = error or value
+        else:
+            return None
+    return error or numbers or None
 
 
 def _works_cell_by_cell(function: "Builtin", arguments: list[Value]) -> bool:
@@ -153,8 +174,19 @@ def _call_batched(function: "Builtin", plan: Plan, arguments: list[Value]) -> Va
         if not settings:
             return _call_regular(plan, arguments)
     except Unbatchable:
-        return each_lane(function.call, arguments)
+        return _call_lane_by_lane(function, arguments)
     return each_distinct(function.call, arguments, settings)
+
+
+def _call_lane_by_lane(function: "Builtin", arguments: list[Value]) -> Value:
+    """But a few errors may be all that kept the other lanes from being one batch."""
+    spoiled: Any = np.False_
+    for each in arguments:
+        if type(each) is Array and each.lanes and (errors := errors_of(each)) is not None:
+            spoiled = spoiled | errors.any((-2, -1))
+    if spoiled.any() and not function.loops:
+        return call_apart(function.call, arguments, spoiled, None)
+    return each_lane(function.call, arguments)
 
 
 def _settings_to_fix(plan: Plan, arguments: list[Value]) -> list[int]:

@@ -118,14 +118,14 @@ def call_once(plan: "Plan", values: list[Any]) -> Value:
     try:
         result = _run(plan.body, arguments)
     except AwkwardLanes as awkward:
-        return _call_apart(partial(call_once, plan), values, awkward.mask, awkward.errors)
+        return call_apart(partial(call_once, plan), values, awkward.mask, awkward.errors)
     if type(result) is np.ndarray or (type(result) is Array and not plan.gives_whole):
         return checked(result).as_scalar()
     value: Value = checked_scalar(result)
     return value
 
 
-def _call_apart(
+def call_apart(
     call: Callable[[Any], Any], values: list[Any], mask: Mask, errors: Array | None
 ) -> Value:
     step: Any = partial(attempt, call)
@@ -207,7 +207,7 @@ def call_vectorised(plan: "Plan", values: list[Any]) -> Value:
     except Fault as fault:
         outcome = fault.error
     except AwkwardLanes as awkward:  # an argument's error would come before theirs
-        return _call_apart(partial(call_vectorised, plan), values, awkward.mask, None)
+        return call_apart(partial(call_vectorised, plan), values, awkward.mask, None)
     if isinstance(outcome, Array | np.ndarray):
         result = checked(outcome)
     else:

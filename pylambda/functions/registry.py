@@ -57,6 +57,7 @@ class Builtin(Function):
         self.quick: Callable[..., Value | None] | None = options["quick"]
         self.shortcut: Callable[[list[Value]], Value | None] | None = options["shortcut"]
         self.ragged: Callable[[list[Value]], Value | None] | None = options["ragged"]
+        self.skips_errors: bool = options["skips_errors"]
         self.loops: bool = options["loops"]
         self.calls_back: bool = options["calls_back"]
         self.selector: Selector | None = options["selector"]
@@ -153,6 +154,7 @@ def builtin(
     volatile: bool = False,
     empty_is_default: bool | None = None,
     repeats: int = 1,
+    skips_errors: bool = False,
     loops: bool = False,
     calls_back: bool = False,
     selector: Selector | None = None,
@@ -169,6 +171,7 @@ def builtin(
     empty_is_default: whether an empty optional argument takes its default rather than being a
         blank. Unless given, that holds for the functions with a prefix.
     repeats: how many times `*arguments` must occur at least.
+    skips_errors: it takes cells as SUM does, but an error among them is not its result.
     loops: it calls a LAMBDA as MAP does, and takes one that has captured a batch.
     calls_back: it calls functions that it is given in some other way, as GROUPBY does.
     selector: its first argument picks among the others, as IF's does, and only those need run.
@@ -192,6 +195,7 @@ def builtin(
             volatile=volatile,
             empty_is_default=bool(prefix) if empty_is_default is None else empty_is_default,
             repeats=repeats,
+            skips_errors=skips_errors,
             loops=loops,
             calls_back=calls_back,
             selector=selector,

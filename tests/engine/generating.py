@@ -54,6 +54,7 @@ LOOPS = [
     "BYROW(grid,LAMBDA({v},{R}))", "BYCOL(grid,LAMBDA({v},{R}))",
     "MAKEARRAY(3,4,LAMBDA({v},{w},{SS}))", "SCAN({s},xs,LAMBDA({v},{w},{SS}))",
     "REDUCE({s},ys,LAMBDA({v},{w},{SS}))", "SCAN(0.1,xs,LAMBDA(total,{v},total+({S})))",
+    "SCAN(1,xs,LAMBDA(total,{v},({S})*total))", "REDUCE(0,ys,LAMBDA(total,{v},total-{v}))",
     "REDUCE({{1,2}},xs,LAMBDA(rest,{v},VSTACK(rest,{A})))",
     "REDUCE({s},xs,LAMBDA(rest,{v},VSTACK(rest,{A},{S})))",
     "REDUCE({a},xs,LAMBDA(rest,{v},HSTACK(rest,{S},{A})))",

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from pylambda.functions.arrays.access import COLUMNS, ROWS, Unread, block, lines_at, unflagged
+from pylambda.functions.gathering import Outcome
 from pylambda.functions.kinds import Batched, Flag, Stack
 from pylambda.functions.registry import XLFN, XLWS, builtin
 from pylambda.values.arrays import Array, Indexes, Mask
-from pylambda.values.batches import Unbatchable, Value, common_lanes, each_group
+from pylambda.values.batches import Value, common_lanes, each_group
 from pylambda.values.coercion import as_array, dereference, to_logicals
 from pylambda.values.errors import CALC, VALUE, ExcelError, Fault
 from pylambda.values.ranking import first_positions, joined
@@ -89,10 +90,9 @@ def filter_(array: Unread, include: Stack, if_empty: Batched = OMITTED) -> Value
             raise Fault(VALUE, "the condition must be as tall or as wide as the array")
         include = include.broadcast((*include.lanes, 1, array.columns))
     truth = to_logicals(include)
-    if truth.kind != LOGICAL:
-        if truth.lanes:
-            raise Unbatchable
-        raise Fault(truth.first_error() or VALUE)
+    outcome = Outcome()
+    outcome.fail_on_errors(truth)
+    outcome.set_aside()
     keep = truth.data[..., 0, :] if by_column else truth.data[..., 0]
     if isinstance(array, Ref) and not by_column:
         rows = array.used().rows

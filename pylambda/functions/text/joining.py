@@ -4,11 +4,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, cycle, repeat
 from math import prod
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from pylambda.functions.kinds import BatchedRange, Cells, Range, Text, Texts
+from pylambda.functions.kinds import Cells, Kind, Mode, Range, Text, Texts
 from pylambda.functions.registry import XLFN, builtin, declared
 from pylambda.functions.repeats import for_each_setting
 from pylambda.functions.text.characters import (
@@ -43,6 +43,9 @@ from pylambda.values.small import is_small
 from pylambda.values.strands import strands_of
 
 _MOST_POINTS = 1 << 26
+
+# Unlike SUM, these treat a cell as they would its value.
+Pieces: TypeAlias = Annotated[Value, Kind("range", Mode.STACK, lambda v: v, keeps_errors=True)]
 
 
 def _arrays(values: tuple[Value, ...], skip_empty: bool) -> list[Array]:
@@ -207,7 +210,7 @@ def _join_quickly(delimiter: Value, ignore_empty: Value, *text: Value) -> str | 
     quick=partial(_join_quickly, "", False),
     ragged=lambda text: _join_strands(["", False, *text]),
 )
-def concat(*text: BatchedRange) -> Value:
+def concat(*text: Pieces) -> Value:
     if lanes := common_lanes(text):
         return _join_lanes("", True, text, lanes)
     return _join([""], texts_in(text, True))
@@ -218,7 +221,7 @@ def _for_each_delimiter(arguments: list[Value]) -> Value | None:
 
 
 @builtin("TEXTJOIN", XLFN, quick=_join_quickly, shortcut=_for_each_delimiter, ragged=_join_strands)
-def text_join(delimiter: Range, ignore_empty: Range, *text: BatchedRange) -> Value:
+def text_join(delimiter: Range, ignore_empty: Range, *text: Pieces) -> Value:
     """An empty `ignore_empty` is TRUE."""
     delimiters = texts_in((delimiter,))
     skip_empty = ignore_empty is OMITTED or to_logical(as_array(ignore_empty).cell(0))
