@@ -7,6 +7,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from pylambda.functions.kinds import Flags
 from pylambda.functions.registry import Body, builtin
 from pylambda.values.arrays import Array, Mask, fail_where
 from pylambda.values.errors import NUM
@@ -27,9 +28,11 @@ def on_plain_too(name: str, prefix: str = "", **forms: Any) -> Callable[[Body], 
     """Declare a function whose body takes plain numbers and logicals as readily as planes."""
 
     def declare(body: Body) -> Body:
+        types = [bool if kind is Flags else float for kind in body.__annotations__.values()]
+
         def of_plain(*arguments: Any) -> float | None:
-            for argument in arguments:
-                if type(argument) is not float and type(argument) is not bool:
+            for argument, wanted in zip(arguments, types):
+                if type(argument) is not float and type(argument) is not wanted:
                     return None
             try:
                 result = body(*arguments)
