@@ -8,7 +8,7 @@ import numpy as np
 from pylambda.engine.analysis import is_cheap, recurses
 from pylambda.engine.closures import Apply
 from pylambda.engine.names import known_lambda
-from pylambda.engine.steps import CLOSURE, DEPTH, Choice, Frame, Local, Step
+from pylambda.engine.steps import CLOSURE, DEPTH, Choice, Constant, Frame, Local, Step
 from pylambda.functions.logic import OWN, merge
 from pylambda.functions.registry import Builtin
 from pylambda.syntax.nodes import Span
@@ -31,7 +31,9 @@ from pylambda.values.errors import Fault
 from pylambda.values.references import Origin
 from pylambda.values.scalars import LOGICAL, NUMBER
 from pylambda.values.strands import cell_by_cell, strands_of
+from pylambda.values.windows import on_the_tallest
 
+_PLAIN = (float, str, bool)
 _FIRST = 1 << 30  # a slot that no LAMBDA has, for the value of a branch's first child
 
 
@@ -73,7 +75,12 @@ class Branch(Choice):
         return placed
 
     def _by_part(self, first: Ragged, frame: Frame) -> Value:
-        strands, options = strands_of(first), self.children[1:]
+        options = self.children[1:]
+        if all([type(each) is Constant and type(each.value) in _PLAIN for each in options]):
+            values = [first, *[option.run(frame) for option in options]]
+            if (growing := on_the_tallest(self.builtin.call, values)) is not None:
+                return growing
+        strands = strands_of(first)
         if strands is None or strands.division.scalar.any():
             return self._split(each_part, first, frame)
         if any([self._has(recurses, option) for option in options]):

@@ -1,14 +1,16 @@
-"""MAP, BYROW, BYCOL and REDUCE over a tiny array within a compiled loop, written out in full."""
+"""MAP and its kin over a tiny array within a compiled loop, written out in full."""
 
 import ast
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Final
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Final
+
+import numpy as np
 
 from pylambda.engine import python_tree as py
 from pylambda.engine.analysis import Demand, is_written_in_place
 from pylambda.engine.betting import Form
 from pylambda.engine.closures import MakeClosure
-from pylambda.engine.forms import Cells, NotUnrollable
+from pylambda.engine.forms import MOST_CELLS, Cells, NotUnrollable
 from pylambda.engine.inlining import relocated
 from pylambda.engine.steps import BuiltinCall, Local, Step
 from pylambda.values.scalars import OMITTED, Omitted
@@ -16,45 +18,64 @@ from pylambda.values.scalars import OMITTED, Omitted
 if TYPE_CHECKING:
     from pylambda.engine.unrolling import Unroller
 
-_PARAMETERS: Final = {"MAP": 1, "BYROW": 1, "BYCOL": 1, "REDUCE": 2}
+# The arguments before the LAMBDA, and the LAMBDA's own.
+_COUNTS: Final = {
+    "MAP": (1, 2, 3), "BYROW": (1,), "BYCOL": (1,), "REDUCE": (2,), "MAKEARRAY": (2,),
+}  # fmt: skip
 
 
 def is_inner_loop(step: Step) -> bool:
-    """Whether it is one of these, with one array and a LAMBDA or an aggregate written in place."""
-    if (
-        not isinstance(step, BuiltinCall)
-        or step.builtin.name not in _PARAMETERS
-        or not step.children
-    ):
+    """Whether it is one of these, with a LAMBDA or an aggregate written in place."""
+    count = len(step.children) - 1
+    if not isinstance(step, BuiltinCall) or count not in _COUNTS.get(step.builtin.name, ()):
         return False
-    count, function = _PARAMETERS[step.builtin.name], step.children[-1]
+    function = step.children[-1]
     if type(function) is MakeClosure and len(function.code.parameters) != count:
         return False
-    return len(step.children) == count + 1 and is_written_in_place(function)
+    return is_written_in_place(function)
 
 
-def written_out(writer: "Unroller", loop: BuiltinCall, array: Cells, *state: Form) -> Form:
-    call, name, plane = _caller(writer, loop), loop.builtin.name, array.plane
+def written_out(writer: "Unroller", loop: BuiltinCall, *arguments: Form) -> Form:
+    """None unless its arrays are tiny."""
+    call, name = _caller(writer, loop), loop.builtin.name
+    if name == "MAKEARRAY":
+        arguments = _positions(*map(writer.setting, arguments))
+    arrays = arguments[name == "REDUCE" :]
+    if {*map(type, arrays)} != {Cells} or len({array.plane.shape for array in arrays}) > 1:
+        return None
     if name == "REDUCE":
-        last, cells = state[0], array.along()
-        if writer.type_of(last) is Omitted:
-            last = cells.pop(0)
-        elif writer.type_of(last) is None:
-            writer.lose_if(py.compare(last, ast.Is, writer.constant(OMITTED)))
-        for cell in cells:
-            last = call(last, cell)
-        return last
-    elements: list[Form]
-    if name == "MAP":
-        elements, shape = array.along(), plane.shape
-    elif name == "BYROW":
-        elements, shape = [Cells(row[None]) for row in plane], (len(plane), 1)
+        return _folded(writer, call, arguments[0], arrays[0].along())
+    plane = arrays[0].plane
+    elements: Iterable[Sequence[Form]]
+    if name == "BYROW":
+        elements, shape = [[Cells(row[None])] for row in plane], (len(plane), 1)
+    elif name == "BYCOL":
+        elements, shape = [[Cells(line[:, None])] for line in plane.T], (1, plane.shape[1])
     else:
-        elements, shape = [Cells(line[:, None]) for line in plane.T], (1, plane.shape[1])
-    results = [writer.cells(call(element)).along() for element in elements]
+        elements, shape = zip(*[array.along() for array in arrays]), plane.shape
+    results = [writer.cells(call(*element)).along() for element in elements]
     if max(map(len, results)) > 1:
         raise NotUnrollable
     return Cells.of([result[0] for result in results], shape)
+
+
+def _positions(rows: Any, columns: Any) -> tuple[Cells, ...]:
+    """The row and the column of each cell of a tiny array; nothing for any other."""
+    if not (type(rows) is type(columns) is float and 1 <= rows <= rows * columns <= MOST_CELLS):
+        return ()
+    shape = int(rows), int(columns)
+    numbers = (np.indices(shape) + 1.0).reshape(2, -1).tolist()
+    return tuple([Cells.of([*map(py.literal, each)], shape) for each in numbers])
+
+
+def _folded(writer: "Unroller", call: Callable[..., Form], last: Form, cells: list[Form]) -> Form:
+    if writer.type_of(last) is Omitted:
+        last = cells.pop(0)
+    elif writer.type_of(last) is None:
+        writer.lose_if(py.compare(last, ast.Is, writer.constant(OMITTED)))
+    for cell in cells:
+        last = call(last, cell)
+    return last
 
 
 def _caller(writer: "Unroller", loop: BuiltinCall) -> Callable[..., Form]:
@@ -63,7 +84,7 @@ def _caller(writer: "Unroller", loop: BuiltinCall) -> Callable[..., Form]:
         captured = [min(child.free) for child in function.children]
         slots, body = relocated(function.code, writer.spare_slots, captured)
     else:
-        slots = [next(writer.spare_slots) for _ in range(_PARAMETERS[loop.builtin.name])]
+        slots = [next(writer.spare_slots) for _ in loop.children[1:]]
         body = BuiltinCall(function.value, [*map(Local, slots)], loop.span)  # type: ignore[attr-defined]
 
     def call(*arguments: Form) -> Form:

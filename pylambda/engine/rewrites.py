@@ -7,6 +7,7 @@ from typing import Final, TypeAlias
 
 from pylambda.engine.analysis import is_repeatable
 from pylambda.engine.closures import MakeClosure
+from pylambda.engine.halving import Halves, are_halves
 from pylambda.engine.names import NameUse, UnknownName
 from pylambda.engine.steps import (
     BuiltinCall,
@@ -19,6 +20,7 @@ from pylambda.engine.steps import (
 )
 from pylambda.functions.arrays.moving_windows import sliced_twice
 from pylambda.functions.arrays.sorting import take_sorted
+from pylambda.functions.arrays.stacking import STACKS
 from pylambda.functions.registry import Builtin
 from pylambda.syntax.nodes import Span
 from pylambda.values.batches import Value
@@ -60,7 +62,9 @@ _FUSIONS: Final[dict[tuple[str, str], Fusion]] = {
 
 
 def fuse(builtin: Builtin, arguments: Sequence[Step], span: Span) -> Step | None:
-    """One step for a call and the call that feeds it, where together they have less to do."""
+    """One step for a call and the calls that feed it, where together they have less to do."""
+    if builtin.name in STACKS and are_halves(arguments):
+        return Halves(BuiltinCall(builtin, arguments, span))
     inner = arguments[0] if arguments else None
     if type(inner) is BuiltinCall and (fusion := _FUSIONS.get((builtin.name, inner.builtin.name))):
         return Fused(BuiltinCall(builtin, arguments, span), inner, fusion)

@@ -103,11 +103,13 @@ class Unroller(Bettor):
                 return Cells.of(cells, array.shape, self.constant(array))
         if is_inner_loop(step):
             assert isinstance(step, BuiltinCall)
-            *state, array = forms = [self.form(child) for child in step.children[:-1]]
-            if type(array) is Cells:
-                return written_out(self, step, array, *state)
+            forms = [self.form(child) for child in step.children[:-1]]
+            if (result := written_out(self, step, *forms)) is not None:
+                return result
             values = [*map(self.whole, forms), self.write(step.children[-1])]
             return self.set(self.general(step, values))
+        if type(step) is BuiltinCall and step.builtin.name in STACKS:
+            step = step.with_children([_as_arrays(step, child) for child in step.children])
         return super().form(step.apart() if type(step) is Fused else step, demand)
 
     def _cell_by_cell(self, work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
@@ -265,6 +267,14 @@ class Unroller(Bettor):
     def _sum_of_products(self, *factors: Iterable[ast.expr]) -> ast.expr:
         products = [reduce(lambda a, b: py.binary(a, ast.Mult, b), each) for each in zip(*factors)]
         return self.unchecked(reduce(lambda a, b: py.binary(a, ast.Add, b), products))
+
+
+def _as_arrays(stack: Step, piece: Step) -> Step:
+    """To a stack, a scalar is as good as a 1x1 array, and so the options of an IF become alike."""
+    if type(piece) is not Branch or piece.builtin.name != "IF":
+        return piece
+    truth, *options = piece.children
+    return piece.with_children([truth, *[stack.with_children([option]) for option in options]])
 
 
 def _has_array(forms: Sequence[Form]) -> bool:

@@ -113,7 +113,11 @@ def sumsq(*numbers: BatchedRange) -> PerLane:
     return found.result(add_up(np.square(found.joined().filled(0.0))))
 
 
-@builtin("PRODUCT", **_of_numbers(lambda *n: prod(n) + 0.0, lambda n: prod(n.tolist()) + 0.0))
+@builtin(
+    "PRODUCT",
+    ragged=partial(of_ragged, "PRODUCT"),
+    **_of_numbers(lambda *n: prod(n) + 0.0, lambda n: prod(n.tolist()) + 0.0),
+)
 def product(*numbers: BatchedRange) -> PerLane:
     """The product of no numbers is 0."""
     found = Numbers(numbers)

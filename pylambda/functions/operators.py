@@ -39,6 +39,7 @@ _faults = [0]
 
 _SNAPPED_BITS: Final = 50
 _FEW_CELLS: Final = 16  # below which Python is quicker than the general way
+_FEW_TEXTS: Final = 200
 _COMPARABLE: Final = frozenset({float, str, bool, type(None)})
 _SCALARS: Final = _COMPARABLE | {ExcelError}
 
@@ -277,9 +278,20 @@ def _join(left: Any, right: Any) -> Value:
         right = to_text(right)
     if type(left) is str and type(right) is str and len(left) + len(right) <= MAX_TEXT:
         return left + right
+    if type(right) is str and _are_few_texts(left, right):
+        return _like(left, [text + right for text in left.cells()])
+    if type(left) is str and _are_few_texts(right, left):
+        return _like(right, [left + text for text in right.cells()])
     if ExcelError in (types := {type(left), type(right)}) and types <= _SCALARS:
         return left if type(left) is ExcelError else right
     return _in_general(declared("&"), _join, left, right)
+
+
+def _are_few_texts(value: Value, other: str) -> bool:
+    """And short enough to be joined to the other."""
+    if type(value) is not Array or value.kind != TEXT or not is_small(value, _FEW_TEXTS):
+        return False
+    return max(map(len, value.cells())) + len(other) <= MAX_TEXT
 
 
 def _is_not_negative(numbers: Any) -> Any:

@@ -1,13 +1,13 @@
 """SUM and its kin of many arrays in one pass: of a growing window, or of lanes of any sizes."""
 
 from collections.abc import Callable
-from typing import Any, Final, TypeAlias
+from typing import Final, TypeAlias
 
 import numpy as np
 
 from pylambda.functions.lifting import checked
 from pylambda.functions.operators import snapped
-from pylambda.values.arrays import Array, Floats, Mask, Plane, fail_where
+from pylambda.values.arrays import Array, Floats, Indexes, Mask, Plane, fail_where
 from pylambda.values.batches import Ragged, Value
 from pylambda.values.coercion import as_array
 from pylambda.values.errors import DIV0
@@ -41,6 +41,10 @@ def _averages(numbers: Floats, present: Mask) -> Array:
     return fail_where(sizes[None] == 0, means[None], DIV0, "there are no numbers to average")[0]
 
 
+def _products(numbers: Floats, present: Mask) -> Array:
+    return Array(np.cumprod(np.where(present, numbers, 1.0)) * (np.cumsum(present) > 0) + 0.0)
+
+
 def _extremes(pick: np.ufunc, start: float) -> Running:
     def running(numbers: Floats, present: Mask) -> Array:
         found = pick.accumulate(np.where(present, numbers, start))
@@ -63,7 +67,7 @@ def of_ragged(name: str, arguments: list[Value]) -> Array | None:
     if len(arguments) > 1 or type(ragged := arguments[0]) is not Ragged:
         return None
     if type(ragged.parts) is Beginnings:
-        return _of_beginnings(name, ragged)
+        return _of_beginnings(name, ragged.parts, ragged.owner)
     strands = strands_of(ragged)
     if strands is None or strands.cells.kind != NUMBER:
         return None
@@ -81,18 +85,21 @@ _OF_STRANDS: Final[dict[str, Callable[[Floats, Division], Plane]]] = {
     "COUNTA": lambda numbers, by: by.sizes,
     "MAX": lambda numbers, by: np.maximum.reduceat(numbers, by.starts),
     "MIN": lambda numbers, by: np.minimum.reduceat(numbers, by.starts),
+    "PRODUCT": lambda numbers, by: np.multiply.reduceat(numbers, by.starts),
     "SUM": lambda numbers, by: snapped(_totals(numbers, by), numbers[by.starts + by.sizes - 1]),
 }
 
 
-def _of_beginnings(name: str, windows: Ragged) -> Array | None:
-    longest: Any = windows.parts[int(windows.owner.max())]
+def _of_beginnings(name: str, windows: Beginnings, owner: Indexes) -> Array | None:
+    longest = windows.tallest(owner)
+    if type(windows[0]) in (str, bool):  # which counts, if it is given directly
+        return None
     if longest.rows * longest.columns > MOST_CELLS:
         return None
     if type(longest) is Array and longest.has(BLANK):  # which COUNTA counts, unlike an empty cell
         return None
     results = down_to_each_row(name, as_array(longest))
-    return None if results is None else results[windows.owner[..., None]].flagged(True)
+    return None if results is None else results[owner[..., None]].flagged(True)
 
 
 RUNNING: Final[dict[str, Running]] = {
@@ -101,5 +108,6 @@ RUNNING: Final[dict[str, Running]] = {
     "COUNTA": _counts,
     "MAX": _extremes(np.maximum, -np.inf),
     "MIN": _extremes(np.minimum, np.inf),
+    "PRODUCT": _products,
     "SUM": _sums,
 }

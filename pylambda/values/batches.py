@@ -318,6 +318,8 @@ def regular_forms(values: Sequence[Value]) -> tuple[list[Array], bool, Any] | No
             scalars.add(True)
     if len(scalars) > 1 or len(sheets) > 1 or len({a.data.shape[-2:] for a in arrays}) > 1:
         return None
+    if sheets and False in scalars and not all([array.origin for array in arrays]):
+        return None  # a cell cut from a range is a scalar, and one cut from an array is not
     return arrays, scalars.pop(), next(iter(sheets), None)
 
 

@@ -15,7 +15,7 @@ from pylambda.values.coercion import as_array, is_single
 from pylambda.values.limits import BATCH_CELLS
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import OMITTED, Function
-from pylambda.values.windows import Beginnings
+from pylambda.values.windows import Beginnings, on_the_tallest
 
 _FEWEST_PARTS: Final = 12
 _CELLS_TO_A_CALL: Final = 3000  # laying so many cells in line costs as much as a call for a part
@@ -116,9 +116,9 @@ def in_line(ragged: Ragged, most_cells: int) -> Strands | None:
     parts = ragged.parts
     used, owner = np.unique(ragged.owner.ravel(), return_inverse=True)
     if type(parts) is Beginnings:
-        parts, rows = [whole := parts[used[-1]]], used + 1
+        rows, scalar = used + 1, (used == 0) & parts.first_is_single
+        parts = [whole := parts.tallest(used)]
         columns = np.full(len(used), whole.columns)
-        scalar = (rows * columns == 1) & (type(whole) is Ref)
     else:
         parts = [parts[each] for each in used.tolist()]
         if any([type(p) is Areas or p is OMITTED or isinstance(p, Function) for p in parts]):
@@ -159,6 +159,8 @@ def cell_by_cell(step: Step, values: Sequence[Value], scalar: bool = True) -> Va
     """
     if not all([type(value) is Ragged or is_single(value) for value in values]):
         return None
+    if scalar and (growing := on_the_tallest(step, values)) is not None:
+        return growing
     alike = strands_alike([v for v in values if type(v) is Ragged], common_lanes(values))
     if alike is None:
         return None

@@ -49,7 +49,8 @@ def _dressings() -> frozenset[str]:
 
 def parse_number(text: str) -> float | None:
     """The number that `text` spells, or None."""
-    if len(text) <= _DIGITS_KEPT and not text.strip(_PLAIN_CHARACTERS):
+    is_short = len(text) <= _DIGITS_KEPT or len(text.lstrip("-0.").replace(".", "")) <= _DIGITS_KEPT
+    if is_short and not text.strip(_PLAIN_CHARACTERS):
         try:
             return float(text) + 0.0
         except ValueError:

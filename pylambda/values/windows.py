@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from pylambda.values.arrays import Array, Indexes
-from pylambda.values.batches import Ragged, Value, each_group, each_lane
+from pylambda.values.batches import Ragged, Step, Value, each_group, each_lane, lanes_of
+from pylambda.values.coercion import is_single
 from pylambda.values.references import Ref, Sheet, batch_of_references
 
 # A window larger than this is read in place, lane by lane, rather than copied into a batch.
@@ -17,8 +18,10 @@ _FEWEST_GROWING = 3
 class Beginnings(Sequence[Any]):
     """The first row of an array or range, its first two rows, and so on, each made when wanted."""
 
-    def __init__(self, whole: Array | Ref) -> None:
+    def __init__(self, whole: Array | Ref, first_is_single: bool = False) -> None:
+        """`first_is_single`: the first is a scalar, as is what comes of a reference to one cell."""
         self._whole = whole
+        self.first_is_single = whole.columns == 1 and (first_is_single or type(whole) is Ref)
 
     def __len__(self) -> int:
         return self._whole.rows
@@ -29,7 +32,12 @@ class Beginnings(Sequence[Any]):
             raise IndexError(last)
         if isinstance(whole, Ref):
             return whole.part(0, 0, int(last) + 1, whole.columns)
-        return whole[: last + 1]
+        return whole.cell(0) if self.first_is_single and not last else whole[: last + 1]
+
+    def tallest(self, owner: Indexes) -> Array | Ref:
+        """One that holds all of these."""
+        tallest: Array | Ref = self[max(int(owner.max()), 1)]
+        return tallest
 
 
 def first_rows(whole: Array | Ref, heights: Indexes) -> Ragged | None:
@@ -39,6 +47,23 @@ def first_rows(whole: Array | Ref, heights: Indexes) -> Ragged | None:
         return None
     parts = Beginnings(Beginnings(whole)[tallest - 1])
     return Ragged(parts, heights - 1, np.zeros(heights.shape, np.intp))
+
+
+def on_the_tallest(step: Step, values: Sequence[Value]) -> Ragged | None:
+    """A step that works cell by cell, on windows that grow alike and on plain scalars."""
+    windows = [value for value in values if type(value) is Ragged]
+    parts = [each.parts for each in windows if type(each.parts) is Beginnings]
+    owner = windows[0].owner
+    if len(parts) < len(windows) or not all([np.array_equal(w.owner, owner) for w in windows[1:]]):
+        return None
+    if any([type(v) is not Ragged and (lanes_of(v) or not is_single(v)) for v in values]):
+        return None
+    wholes = iter([each.tallest(owner) for each in parts])
+    result = step([next(wholes) if type(value) is Ragged else value for value in values])
+    if type(result) is not Array:
+        return None
+    first_is_single = all([each.first_is_single for each in parts])
+    return Ragged(Beginnings(result, first_is_single), owner, windows[0].position)
 
 
 def window(sheet: Sheet, tops: Any, lefts: Any, rows: int, columns: int) -> Value:

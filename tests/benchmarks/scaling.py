@@ -1,6 +1,9 @@
 """How time and memory grow when the rows grow tenfold.
 
 python tests/benchmarks/scaling.py
+
+The small job runs on ten inputs in turn, so that both sizes read as much memory. Run on one input
+again and again, it finds that in the processor's cache; the table gives that growth too.
 """
 
 import time
@@ -10,7 +13,7 @@ import numpy as np
 
 import pylambda
 
-SIZES = (104_857, 1_048_576)
+SMALL, LARGE = 104_857, 1_048_576
 FORMULAS = {
     "arithmetic": "=SUM((xs*2+1)^2/(xs+3))",
     "MAP with IF": "=MAP(xs,LAMBDA(v,IF(v>0.5,v*2,v-1)))",
@@ -28,8 +31,8 @@ FORMULAS = {
 LIBRARY = pylambda.loads("Digits = LAMBDA(n, IF(n < 10, 1, 1 + Digits(INT(n / 10))));")
 
 
-def inputs_for(formula, rows):
-    rng = np.random.default_rng(1)
+def inputs_for(formula, rows, seed=0):
+    rng = np.random.default_rng(seed)
     inputs = {
         "xs": rng.random(rows),
         "grid": rng.random((rows, 4)),
@@ -38,26 +41,30 @@ def inputs_for(formula, rows):
     return {name: array for name, array in inputs.items() if name in formula}
 
 
-def seconds(formula, inputs):
-    start = time.perf_counter()
-    LIBRARY.evaluate(formula, **inputs)
-    return time.perf_counter() - start
+def milliseconds(formula, *input_sets):
+    """For one call: the mean over the sets, in the best of five rounds."""
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        for inputs in input_sets:
+            LIBRARY.evaluate(formula, **inputs)
+        times.append(time.perf_counter() - start)
+    return 1000 * min(times) / len(input_sets)
 
 
 def main():
-    print(f"| Job | {SIZES[0]:,} rows, ms | {SIZES[1]:,} rows, ms | Growth | Peak MB |")
-    print("|---|--:|--:|--:|--:|")
+    print(f"| Job | {SMALL:,} rows, ms | {LARGE:,} rows, ms | Growth | From cache | Peak MB |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, formula in FORMULAS.items():
-        times = []
-        for rows in SIZES:
-            inputs = inputs_for(formula, rows)
-            times.append(1000 * min(seconds(formula, inputs) for _ in range(5)))
+        tenths = [inputs_for(formula, SMALL, seed) for seed in range(10)]
+        small, cached = milliseconds(formula, *tenths), milliseconds(formula, tenths[0])
+        large = milliseconds(formula, whole := inputs_for(formula, LARGE))
         tracemalloc.start()
-        seconds(formula, inputs)
+        LIBRARY.evaluate(formula, **whole)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        small, large = times
-        print(f"| {name} | {small:.1f} | {large:.1f} | {large / small:.1f}x | {peak:.0f} |")
+        growth = f"{large / small:.1f}x | {large / cached:.1f}x"
+        print(f"| {name} | {small:.1f} | {large:.1f} | {growth} | {peak:.0f} |")
 
 
 if __name__ == "__main__":

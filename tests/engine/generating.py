@@ -47,7 +47,7 @@ ARRAYS = [
     "BYROW({a},LAMBDA({v},{R}))", "BYCOL({a},LAMBDA({v},{R}))",
     "SCAN({s},{a},LAMBDA({v},{w},{SS}))", "MAKEARRAY({i},2,LAMBDA({v},{w},{SS}))",
     "MAP(MAP({a},LAMBDA({v},LAMBDA({S}))),LAMBDA({w},{w}()))", "SEQUENCE({i},,{s},{i})",
-    "CHOOSEROWS({a},{a})", '({a})="a"',
+    "EXPAND({a},{i}+2,,{s})", "CHOOSEROWS({a},{a})", '({a})="a"',
 ]  # fmt: skip
 LOOPS = [
     "MAP(xs,LAMBDA({v},{S}))", "MAP(grid+0,LAMBDA({v},{S}))", "MAP(xs,ys,LAMBDA({v},{w},{SS}))",
@@ -139,6 +139,27 @@ def search(random):
     return f"Explore = LAMBDA(level,last,path,cells,IF(level=0,last,{body}));", call
 
 
+def halving(random):
+    """The definition of `Halves(part, last, cells)`, and a call of it."""
+    first, second = random.choice(
+        [
+            ("TAKE(part,half)", "DROP(part,half)"),
+            ("TAKE(part,-half)", "+DROP(part,-half)"),
+            ("TAKE(part,1)", "DROP(part,1)"),
+        ]
+    )
+    stack = random.choice(["VSTACK", "HSTACK"])
+    both = f"{stack}(Halves({first},{{s}},cells),Halves({second},last,cells))"
+    both = random.choice([both, f"TAKE({both},2,2)", f"SUM({both})"])
+    body = f"LET(half,INT(ROWS(part)/2),IF(half,{both},{random.choice(['{A}', '{S}', 'part'])}))"
+    body = _Fields(random, random.choice([2, 3]), ["last"], ["part"]).fill(body)
+    body = re.sub(r"\b(xs|ys|grid)\b", "cells", body)
+    call = random.choice(
+        ["Halves(xs,1,ys)", "Halves(grid&1,1,ys)", "MAP(ys,LAMBDA(y,CONCAT(Halves(grid,y,xs))))"]
+    )
+    return f"Halves = LAMBDA(part,last,cells,{body});", call
+
+
 class _Fields:
     def __init__(self, random, depth, scalars, arrays):
         self.random, self.depth, self.scalars, self.arrays = random, depth, scalars, arrays
@@ -158,7 +179,9 @@ class _Fields:
         inner = _Fields(self.random, self.depth - 1, scalars, arrays)
         choice = self.random.choice
         if field == "c":
-            return choice(["SUM", "SUM", "AVERAGE", "MAX", "MIN", "COUNTA", "CONCAT", "TYPE"])
+            return choice(
+                ["SUM", "SUM", "AVERAGE", "MAX", "MIN", "COUNTA", "CONCAT", "TYPE", "PRODUCT"]
+            )
         if field == "u":
             return choice(UNEVEN).format()
         if field == "i":

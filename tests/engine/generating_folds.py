@@ -36,6 +36,8 @@ ARRAYS = [
     "SEQUENCE({i},{i},{k},{k})", "INDEX(grid,{i},0)", "Twice({a})", "LET(r,{a},r-{s})",
     "HSTACK({a},{a})", "SORT({a},2)", "({a})&({s})", "({a})=({s})", "near({a})",
     "BYCOL({a},MAX)", "BYROW({a},LAMBDA(p,SUM(p)-({s})))", "MAP({a},LAMBDA(p,IF(p>1,p,{s})))",
+    "MAKEARRAY({i},2,LAMBDA(p,q,INDEX(state,p,1)+q*({s})))", "MAP({a},{a},LAMBDA(p,q,p-q))",
+    "VSTACK({a},IF({s},{s},TAKE({a},-1)))", "HSTACK(IF({a},{s},{a}),{s})", '({a})&"x"',
     "LET(r,{a},FILTER(r,r<>v))", "LET(r,{a},FILTER(r,TAKE(r,,1)-1,0))", "SORT({a},{i},{k},TRUE)",
     'TEXTSPLIT({s},"|")', '--TEXTSPLIT(({s})&"|"&v,,"|")', "CHOOSECOLS({a},{a})",
 ]  # fmt: skip

@@ -37,11 +37,12 @@ def test_generated_folds_over_small_arrays(seed, depth):
         assert_same(expected, LIBRARY.evaluate(formula, **inputs), 0, formula)
 
 
-@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@pytest.mark.parametrize("recursion", [generating.search, generating.halving])
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
 @given(seed=st.integers(0, 2**32))
-def test_generated_searches(seed):
+def test_generated_recursions(recursion, seed):
     source = random.Random(seed)
-    definition, call = generating.search(source)
+    definition, call = recursion(source)
     library = pylambda.loads(generating.LIBRARY + definition)
     assert_same_batched(call, library, **generating.data(source))
 

@@ -116,7 +116,12 @@ def _new_size(size: Value, old: int) -> int:
     return new
 
 
-@builtin("EXPAND", XLFN, empty_is_default=False)
+def _for_each_size(arguments: list[Value]) -> Value | None:
+    sizes = [at for at, size in enumerate(arguments[1:3], 1) if np.ndim(lane_numbers(size))]  # type: ignore[arg-type]
+    return each_distinct(declared("EXPAND").call, arguments, sizes) if sizes else None
+
+
+@builtin("EXPAND", XLFN, empty_is_default=False, shortcut=_for_each_size)
 def expand(
     array: Stack, rows: Plain, columns: Plain = OMITTED, pad_with: RawStack | None = None
 ) -> Array:

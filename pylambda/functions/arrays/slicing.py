@@ -148,11 +148,20 @@ def _chosen_positions(numbers: tuple[Array, ...], length: int) -> Indexes:
 
 
 def _choose_one(arguments: list[Any], axis: int) -> Value | None:
-    """One row or column, as a view."""
-    if len(arguments) != 2 or type(number := arguments[1]) is not float:
+    """One row or column, as a view; or some for each lane, which copies no more than those."""
+    if len(arguments) != 2 or type(number := arguments[1]) not in (float, Array):
         return None
     array = arguments[0].read() if type(arguments[0]) is Ref else arguments[0]
-    if type(array) is not Array or array.scalar or not 1 <= abs(number) <= array.shape[axis]:
+    if type(array) is not Array or array.scalar:
+        return None
+    if type(number) is Array:
+        is_batch = number.lanes and number.kind == NUMBER
+        return (
+            lines_at(array, _chosen_positions((number,), array.shape[axis]), axis)
+            if is_batch
+            else None
+        )
+    if not 1 <= abs(number) <= array.shape[axis]:
         return None
     at = int(number) - 1 if number > 0 else array.shape[axis] + int(number)
     if axis == ROWS:

@@ -10,7 +10,7 @@ from pylambda.functions.kinds import Batched, Int, each
 from pylambda.functions.lookup.reference_arrays import with_single_cells
 from pylambda.functions.registry import builtin, declared
 from pylambda.values.arrays import Array, Indexes, Mask, choose, fail_where
-from pylambda.values.batches import Unbatchable, Value, each_group
+from pylambda.values.batches import FEW_LANES, Ragged, Unbatchable, Value, each_group, lanes_of
 from pylambda.values.coercion import as_array, dereference, errors_of, to_number, to_numbers
 from pylambda.values.errors import REF, VALUE, ExcelError, Fault
 from pylambda.values.references import Areas, Ref
@@ -19,6 +19,7 @@ from pylambda.values.shapes import align
 
 Area: TypeAlias = Annotated[int, each("number", lambda v: 1 if v is None else int(to_number(v)))]
 
+_LONG_LINE = 500
 _START = np.zeros((1, 1), np.intp)
 _NEGATIVE = "a position is negative"
 _OUTSIDE = "a position is beyond the array"
@@ -43,6 +44,11 @@ def parts_at(grid: Grid, row: Indexes | None, column: Indexes | None) -> Value:
     ):  # the same in all lanes
         return part_at(grid, *[0 if at is None else at.item() + 1 for at in (row, column)])
     rows, columns = grid.rows if row is None else 1, grid.columns if column is None else 1
+    if rows * columns >= _LONG_LINE and not lanes_of(grid) and (row is None) != (column is None):
+        places, owner = np.unique((column if row is None else row)[..., 0, 0], return_inverse=True)  # type: ignore[index]
+        if len(places) * FEW_LANES <= owner.size:  # each line is then worked on once, in place
+            ends = [(0, at) if row is None else (at, 0) for at in (places + 1).tolist()]
+            return Ragged([part_at(grid, *end) for end in ends], owner, np.zeros_like(owner))
     row, column = _START if row is None else row, _START if column is None else column
     return _settled(blocks(grid, row, column, rows, columns))
 

@@ -180,6 +180,8 @@ def text_split(
     if not text or not across + down or "" in across + down:
         raise Fault(VALUE, "the text or a delimiter is empty")
     lines = _split(text, down, match_mode, ignore_empty)
+    if lines and not across:
+        return Array.of_cells(lines, (-1, 1))
     rows = [row for line in lines if (row := _split(line, across, match_mode, ignore_empty))]
     if not rows:
         raise Fault(CALC, _NO_PIECES)

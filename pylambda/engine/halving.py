@@ -1,0 +1,104 @@
+"""A recursion that stacks its results for two halves of an array, with each level as one batch."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any, Final
+
+import numpy as np
+
+from pylambda.engine.closures import Apply
+from pylambda.engine.names import NameUse
+from pylambda.engine.steps import BuiltinCall, Step, Strict
+from pylambda.values.arrays import Array, Indexes
+from pylambda.values.batches import Ragged, Value, common_lanes, lane, lanes_of, pack, select
+from pylambda.values.coercion import is_single
+from pylambda.values.context import here
+from pylambda.values.limits import TooWide, batching
+from pylambda.values.references import Ref, batch_of_references
+
+_MOST_FORMS: Final = 4  # halves differ by a line at most; with more sizes, a batch does not pay
+_MOST_RETREATS: Final = 3
+
+
+def are_halves(steps: Sequence[Step]) -> bool:
+    """Whether they are two like calls of the LAMBDA that they are in."""
+    calls = [step for step in steps if type(step) is Apply and _is_own(step)]
+    return len(calls) == len(steps) == 2 and len(calls[0].children) == len(calls[1].children)
+
+
+def _is_own(call: Apply) -> bool:
+    return type(callee := call.children[0]) is NameUse and callee.named.name == call.caller.name
+
+
+class Halves(Strict):
+    __slots__ = ("calls", "stack")
+
+    def __init__(self, stack: BuiltinCall) -> None:
+        self.stack = stack
+        self.calls: Sequence[Any] = stack.children
+        children: list[Step] = [child for call in self.calls for child in call.children]
+        super().__init__(children, stack.span)
+
+    def apply(self, values: list[Value], depth: int) -> Value:
+        first, second = values[: len(values) // 2], values[len(values) // 2 :]
+        results = self._together(first, second, depth) if self._pays(first, second) else None
+        if results is None:
+            results = [self.calls[0].apply(first, depth), self.calls[1].apply(second, depth)]
+        return self.stack.apply(results, depth)
+
+    def _pays(self, first: list[Value], second: list[Value]) -> bool:
+        context = here()
+        fewest = context.scope.fewest_to_fold
+        for one, other in zip(first, second):
+            if one is not other and (type(one) is Ragged or not is_single(one)):
+                if lanes_of(one) or one.rows * one.columns >= fewest:  # type: ignore[union-attr]
+                    return context.retreats.get(self, 0) < _MOST_RETREATS
+        return False
+
+    def _together(self, first: list[Value], second: list[Value], depth: int) -> list[Value] | None:
+        context, lanes = here(), common_lanes([*first, *second])
+        ticks, numbers = context.volatile, np.arange(2 * prod(lanes)).reshape(2, -1)
+        index = np.unravel_index(numbers[0], lanes) if lanes else ()
+        batching.levels += 1
+        try:
+            arguments = [_paired(*pair, index, numbers) for pair in zip(first, second)]
+            if max([len(a.parts) if type(a) is Ragged else 1 for a in arguments]) <= _MOST_FORMS:
+                result = _regrouped(self.calls[0].apply(arguments, depth))
+                if not lanes and ticks == context.volatile:  # or each needs its own RAND()
+                    return [lane(result, (0,)), lane(result, (1,))]
+                if lanes:
+                    return [select(result, (half.reshape(lanes),)) for half in numbers]
+        except TooWide:
+            if lanes:
+                raise
+        finally:
+            batching.levels -= 1
+        context.retreats[self] = context.retreats.get(self, 0) + 1
+        return None
+
+
+def _paired(one: Value, other: Value, index: tuple[Indexes, ...], numbers: Indexes) -> Value:
+    if one is other:
+        return select(one, tuple([np.tile(axis, 2) for axis in index]))
+    return _regrouped(pack([select(one, index), select(other, index)], [*numbers], (numbers.size,)))
+
+
+def _regrouped(value: Value) -> Value:
+    """With one part for each shape."""
+    if type(value) is not Ragged:
+        return value
+    by_form: dict[object, list[tuple[Value, Indexes]]] = {}
+    for owner in np.unique(value.owner).tolist():
+        group = np.flatnonzero(value.owner == owner)
+        part = select(value.parts[owner], (value.position[group],))
+        if type(part) is Ref:
+            tops = np.full(len(group), part.top)
+            part = batch_of_references(part.sheet, tops, part.left, part.rows, part.columns)
+        form = (part.shape[-2:], part.scalar, not part.origin) if type(part) is Array else owner
+        by_form.setdefault(form, []).append((part, group))
+    parts, groups = [], []
+    for members in by_form.values():
+        groups.append(np.concatenate([group for _, group in members]))
+        places = np.split(np.arange(len(groups[-1])), np.cumsum([len(g) for _, g in members])[:-1])
+        parts.append(pack([part for part, _ in members], places, groups[-1].shape))
+    return pack(parts, groups, value.lanes)
