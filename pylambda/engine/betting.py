@@ -189,7 +189,10 @@ class Bettor(Writer):
         result = self.unchecked(py.binary(left, ARITHMETIC[sign], right))
         if sign.startswith("final"):
             assert type(result) is ast.Name
-            is_safe = py.any_of([is_far_from_zero(result, left), py.negated(result)])
+            tests = [is_far_from_zero(result, left), py.negated(result)]
+            if sign == "final +":  # comparing is quicker than computing
+                tests.insert(0, py.all_of([py.compare(x, ast.GtE, _ZERO) for x in (left, right)]))
+            is_safe = py.any_of(tests)
             snap = py.assign(result.id, self.invoke(snapped, result, left))
             self.block.append(py.when(py.negated(is_safe), [snap]))
         return result

@@ -17,6 +17,7 @@ from pylambda.values.limits import TooWide, batching
 from pylambda.values.references import Ref, batch_of_references
 
 _MOST_FORMS: Final = 4  # halves differ by a line at most; with more sizes, a batch does not pay
+_BROADEST: Final = 100  # rows that are longer cost more to copy than a call does
 _MOST_RETREATS: Final = 3
 
 
@@ -47,13 +48,9 @@ class Halves(Strict):
         return self.stack.apply(results, depth)
 
     def _pays(self, first: list[Value], second: list[Value]) -> bool:
-        context = here()
-        fewest = context.scope.fewest_to_fold
-        for one, other in zip(first, second):
-            if one is not other and (type(one) is Ragged or not is_single(one)):
-                if lanes_of(one) or one.rows * one.columns >= fewest:  # type: ignore[union-attr]
-                    return context.retreats.get(self, 0) < _MOST_RETREATS
-        return False
+        if here().retreats.get(self, 0) >= _MOST_RETREATS:
+            return False
+        return any([_are_worth_pairing(*pair) for pair in zip(first, second)])
 
     def _together(self, first: list[Value], second: list[Value], depth: int) -> list[Value] | None:
         context, lanes = here(), common_lanes([*first, *second])
@@ -75,6 +72,17 @@ class Halves(Strict):
             batching.levels -= 1
         context.retreats[self] = context.retreats.get(self, 0) + 1
         return None
+
+
+def _are_worth_pairing(one: Any, other: Any) -> bool:
+    if one is other or Ragged in (type(one), type(other)):
+        return one is not other
+    if is_single(one) or is_single(other):
+        return False
+    if abs(one.rows - other.rows) + abs(one.columns - other.columns) > 1:
+        return False
+    is_long = bool(lanes_of(one)) or one.rows >= here().scope.fewest_to_halve
+    return is_long and bool(one.columns <= _BROADEST)
 
 
 def _paired(one: Value, other: Value, index: tuple[Indexes, ...], numbers: Indexes) -> Value:

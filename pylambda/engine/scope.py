@@ -25,6 +25,7 @@ class Scope:
         # Compiling a LAMBDA costs about as much as interpreting it this often.
         self.calls_before_compiling = {"plain": math.inf, "eager": 0}.get(self.mode, 100)
         self.fewest_to_fold = 1 if self.mode == "eager" else 40
+        self.fewest_to_halve = 1 if self.mode == "eager" else 250
         # Compiled recursion on floats is so quick that only a wide batch beats it.
         self.fewest_recursing_lanes = 4 if self.mode == "eager" else 100
         self._names: dict[tuple[str, Sheet | None], Named | None] = {}

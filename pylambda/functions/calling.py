@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pylambda.functions.kinds import Kind, Mode, Sees
+from pylambda.functions.kinds import Kind, Mode, Sees, as_mask
 from pylambda.functions.lifting import (
     DEFAULT,
     call_apart,
@@ -42,6 +42,7 @@ _EACH, _VECTOR, _WHOLE, _STACK = Mode.EACH, Mode.VECTOR, Mode.WHOLE, Mode.STACK
 REFUSALS = (ArithmeticError, ValueError, TypeError)  # by which `floats` defers to the body
 
 _PLAIN_SHARE = 6
+_PLAIN_TYPES: dict[object, type] = {Array.floats: float, as_mask: bool}
 
 
 class Plan(NamedTuple):
@@ -56,13 +57,14 @@ class Plan(NamedTuple):
     lifts: bool
     reads_cells: bool  # whether `floats` may be given the numbers in cells
     passes_errors: bool  # whether, among numbers, the first error is the result
-    on_numbers: bool  # whether every argument is taken as a plane of numbers
+    plain_types: tuple[type, ...]  # if every argument is taken as a plane of numbers or logicals
 
 
 def _plan(function: "Builtin", count: int) -> Plan:
     if not function.accepts(count):
         raise Fault(VALUE, f"{function.name} cannot take {count} argument{'s' * (count != 1)}")
     parameters = [function.parameter(position) for position in range(count)]
+    plain_types: list[Any] = [_PLAIN_TYPES.get(p.kind.unwrap) for p in parameters]
     plan = function.plans[count] = Plan(
         function.body,
         tuple(p.kind for p in parameters),
@@ -74,7 +76,7 @@ def _plan(function: "Builtin", count: int) -> Plan:
         function.floats is not None and all(p.kind.sees is not Sees.ADDRESS for p in parameters),
         not function.skips_errors
         and (function.takes_cells or not any(p.kind.keeps_errors for p in parameters)),
-        count > 0 and all(p.kind.unwrap is Array.floats for p in parameters),
+        () if None in plain_types else tuple(plain_types),
     )
     return plan
 
@@ -222,7 +224,7 @@ def _settings_to_fix(plan: Plan, arguments: list[Value]) -> list[int]:
 
 
 def _call_regular(plan: Plan, arguments: list[Value]) -> Value:
-    if plan.on_numbers and (result := call_on_numbers(plan, arguments)) is not None:
+    if plan.plain_types and (result := call_on_numbers(plan, arguments)) is not None:
         return result
     if not plan.lifts and OMITTED not in arguments:
         return call_once(plan, arguments)
@@ -242,4 +244,7 @@ def _call_regular(plan: Plan, arguments: list[Value]) -> Value:
         values.append(value)
     if loops:
         return call_for_each(plan, values)
+    if plan.plain_types and Ref in map(type, arguments):  # which have now been read
+        if (result := call_on_numbers(plan, values)) is not None:
+            return result
     return call_vectorised(plan, values) if plan.vectorised else call_once(plan, values)

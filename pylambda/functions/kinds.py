@@ -112,6 +112,10 @@ def _as_is(value: Any) -> Any:
     return value
 
 
+def as_mask(logicals: Array) -> Mask:
+    return logicals.data
+
+
 def _single(value: Scalar) -> Scalar:
     if type(value) is ExcelError:
         raise Fault(value)
@@ -158,7 +162,7 @@ RawSingle: TypeAlias = Annotated[Scalar, Kind("value", Mode.EACH, _as_is, keeps_
 
 Nums: TypeAlias = Annotated[Floats, numbers(to_number)]
 Flags: TypeAlias = Annotated[
-    Mask, Kind("logical", Mode.VECTOR, to_logicals, unwrap=lambda array: array.data, stand_in=True)
+    Mask, Kind("logical", Mode.VECTOR, to_logicals, unwrap=as_mask, stand_in=True)
 ]
 Texts: TypeAlias = Annotated[Array, Kind("text", Mode.VECTOR, to_texts, stand_in="")]
 Cells: TypeAlias = Annotated[Array, Kind("value", Mode.VECTOR, _cells)]

@@ -34,7 +34,7 @@ from pylambda.values.limits import MAX_TEXT
 from pylambda.values.memory import TEXTS_AT_A_TIME, characters_in, check_characters
 from pylambda.values.pool import Pool
 from pylambda.values.references import Ref
-from pylambda.values.scalars import KIND_OF_TYPE, NUMBER, TEXT, Scalar
+from pylambda.values.scalars import NUMBER, TEXT, Scalar
 from pylambda.values.shapes import align
 
 if TYPE_CHECKING:
@@ -43,7 +43,6 @@ if TYPE_CHECKING:
 DEFAULT: Final = object()  # in place of an argument that takes its default
 
 _NOT_A_NUMBER: Final = "the result is too large or not a real number"
-_PLAIN_TYPES: Final = {"number": float, "logical": bool}
 _UNCHANGED: Final = {(to_number, NUMBER), (to_text, TEXT)}
 
 
@@ -142,47 +141,32 @@ def call_apart(
 
 
 def call_on_numbers(plan: "Plan", values: list[Any]) -> Value | None:
-    """`call_vectorised` for the usual arguments: one array of numbers among plain numbers."""
+    """`call_vectorised` for the usual arguments: plain ones, and at most one array of numbers."""
     array, planes = None, []
-    for value in values:
-        if type(value) is float:
+    for wanted, value in zip(plan.plain_types, values):
+        if type(value) is wanted:
             planes.append(np.array(value, ndmin=2))
-        elif type(value) is Array and value.kind == NUMBER and array is None:
-            planes.append((array := value).data)
-        elif type(value) is Array and array is None and (read := few_numbers(value)) is not None:
-            array = value
-            planes.append(read)
-        else:
+            continue
+        if type(value) is not Array or wanted is not float or array is not None:
             return None
-    if array is None:
-        return None
+        array, plane = value, value.data if value.kind == NUMBER else few_numbers(value)
+        if plane is None:
+            return None
+        planes.append(plane)
     try:
         outcome = _run(plan.body, planes)
     except Fault:
         return None
-    if not isinstance(outcome, Array | np.ndarray) or outcome.shape != array.data.shape:
+    if not isinstance(outcome, Array | np.ndarray):
         return None
-    return checked(outcome).flagged(array.scalar)
-
-
-def _call_on_scalars(plan: "Plan", values: list[Any]) -> Value | None:
-    """`call_vectorised` for numbers and logicals that need no conversion, as on a fold's state."""
-    planes = []
-    for kind, value in zip(plan.kinds, values):
-        if kind.mode is not Mode.VECTOR or _PLAIN_TYPES.get(kind.label) is not type(value):
-            return None
-        planes.append(kind.unwrap(Array(np.array(value, ndmin=2), KIND_OF_TYPE[type(value)])))
-    outcome = _run(plan.body, planes)
-    if isinstance(outcome, Array | np.ndarray):
-        outcome = (outcome if isinstance(outcome, Array) else of_plane(outcome)).cell(0)
-    result: Value = checked_scalar(outcome)
-    return result
+    if array is None:
+        cell = (outcome if isinstance(outcome, Array) else of_plane(outcome)).cell(0)
+        return checked_scalar(cell)  # type: ignore[no-any-return]
+    return checked(outcome).flagged(array.scalar) if outcome.shape == array.data.shape else None
 
 
 def call_vectorised(plan: "Plan", values: list[Any]) -> Value:
     """Call the body once on all elements, then put the arguments' errors back."""
-    if (found := _call_on_scalars(plan, values)) is not None:
-        return found
     positions = [
         position
         for position, kind in enumerate(plan.kinds)

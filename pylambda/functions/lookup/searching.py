@@ -205,6 +205,8 @@ def _by_kind_of_key(
     keys: Array, line: Array, search: Callable[[Plane, Plane, int], Indexes]
 ) -> Indexes:
     """The older lookups compare a key only with cells of its own kind, and never find a blank."""
+    if keys.kind == NUMBER and line.has(NUMBER):
+        return search(keys.data, line.data, NUMBER)
     wanted, cells = _comparable(keys, line, True)
     if keys.kind == line.kind and keys.kind < ERROR and keys.kind != MIXED:
         return search(wanted, cells, keys.kind)
