@@ -66,7 +66,9 @@ def formulas(draw, row, place, shapes, direction):
         c=draw(st.sampled_from(["$A$2", "2", cell()])),
         window=f"{letter}{end - 2}:{letter}{end}",
         growing=f"{draw(st.sampled_from(['A', letter]))}$2:{letter}{end}",
-        running=draw(st.sampled_from(["SUM", "AVERAGE", "MIN", "MAX", "COUNT", "COUNTA"])),
+        running=draw(
+            st.sampled_from(["SUM", "AVERAGE", "MIN", "MAX", "COUNT", "COUNTA", "PRODUCT"])
+        ),
     )
 
 
