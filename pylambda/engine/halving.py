@@ -22,9 +22,11 @@ _MOST_RETREATS: Final = 3
 
 
 def are_halves(steps: Sequence[Step]) -> bool:
-    """Whether they are two like calls of the LAMBDA that they are in."""
-    calls = [step for step in steps if type(step) is Apply and _is_own(step)]
-    return len(calls) == len(steps) == 2 and len(calls[0].children) == len(calls[1].children)
+    """Whether they are two like calls of the LAMBDA that they are in, the first on a slice."""
+    calls = [step.children for step in steps if type(step) is Apply and _is_own(step)]
+    if not len(calls) == len(steps) == 2 or len(calls[0]) != len(calls[1]):
+        return False
+    return any([type(a) is BuiltinCall and a.builtin.name in ("TAKE", "DROP") for a in calls[0]])
 
 
 def _is_own(call: Apply) -> bool:

@@ -73,6 +73,21 @@ def test_every_element_draws_its_own_random_number(formula):
     assert len(np.unique(pylambda.loads("Noise = RAND();").evaluate(formula))) == 500
 
 
+def test_every_half_draws_its_own_random_number():
+    library = pylambda.loads(
+        "Drawn = LAMBDA(x, LET(h, INT(ROWS(x) / 2),"
+        "    IF(h, VSTACK(Drawn(TAKE(x, h)), Drawn(DROP(x, h))), RAND())));"
+    )
+    assert len(np.unique(library.evaluate("Drawn(SEQUENCE(512))"))) == 512
+
+
+def test_long_lines_that_many_lanes_pick():
+    grid = np.arange(9000.0).reshape(-1, 3)
+    formula = "MAKEARRAY(9,3,LAMBDA(r,c,SUM(INDEX(grid,0,c)*r)+MAX(COLUMN(INDEX(grid,,c)))))"
+    expected = np.arange(1, 10)[:, None] * grid.sum(0) + [1, 2, 3]
+    assert np.array_equal(assert_same_batched(formula, grid=grid), expected)
+
+
 def test_a_name_keeps_the_one_number_drawn_for_it():
     assert len(np.unique(pylambda.evaluate("LET(r,RAND(),MAP(SEQUENCE(99),LAMBDA(i,r+0)))"))) == 1
 

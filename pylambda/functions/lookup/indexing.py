@@ -19,7 +19,7 @@ from pylambda.values.shapes import align
 
 Area: TypeAlias = Annotated[int, each("number", lambda v: 1 if v is None else int(to_number(v)))]
 
-_LONG_LINE = 500
+_LONG_LINE = 3000  # cells, which take longer to copy than a call for that line alone does
 _START = np.zeros((1, 1), np.intp)
 _NEGATIVE = "a position is negative"
 _OUTSIDE = "a position is beyond the array"
