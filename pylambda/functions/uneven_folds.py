@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 
 from pylambda.functions.registry import declared
-from pylambda.values.batches import Ragged, Value, common_lanes, pack, select
+from pylambda.values.batches import Ragged, Value, common_lanes, pack, run_on, select
 from pylambda.values.limits import BATCH_CELLS
 from pylambda.values.scalars import OMITTED, Function
 from pylambda.values.strands import in_line
@@ -40,9 +40,10 @@ def in_stages(arguments: list[Value]) -> Value | None:
         if state is OMITTED or (type(state) is Ragged and OMITTED in state.parts):
             return None  # REDUCE would start from the stage's first element
         stage = strands.cells[starts[order, None, None] + np.arange(done, end)[:, None]]
-        state = declared("REDUCE").call([state, stage, function])
-        results.append(select(state, (np.arange(len(group)),)))
-        staying = (np.arange(len(group), len(order)),)
+        everyone = np.arange(len(order))
+        state = run_on(declared("REDUCE").call, [state, stage, function], everyone, order.shape)
+        results.append(select(state, (everyone[: len(group)],)))
+        staying = (everyone[len(group) :],)
         if len(order := order[len(group) :]):
             state, function, done = select(state, staying), select(function, staying), end
     return pack(results, groups, lanes)

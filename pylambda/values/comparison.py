@@ -82,6 +82,7 @@ def compare_planes(test: Test, left: Floats, right: Floats) -> Mask:
         if np.count_nonzero(other) == np.count_nonzero(result):
             return result
     doubtful = (large >= bound - margin) & (large <= bound + margin) & (large != bound)
+    doubtful = np.broadcast_to(doubtful, result.shape)
     sides = [np.broadcast_to(side, doubtful.shape)[doubtful].tolist() for side in (left, right)]
     result[doubtful] = [test(round15(a), round15(b)) for a, b in zip(*sides)]
     return result
