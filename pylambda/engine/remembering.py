@@ -13,6 +13,7 @@ Entry: TypeAlias = Callable[[Closure, Sequence[Value], int], Value]
 
 _TRIAL: Final = 1000  # results that are kept without one being used, before it gives up
 _WORTH_OF_A_USE: Final = 20
+_COST_OF_AN_ARRAY: Final = 100  # as a result: it is not kept, so all its calls are made again
 _MOST_RESULTS: Final = 1 << 18
 _LONGEST_TEXT: Final = 256
 _SMALL: Final = frozenset({float, bool, type(None), Omitted})
@@ -54,7 +55,7 @@ def remembering(code: Code, entry: Entry) -> Entry:
         result = entry(closure, arguments, depth)
         if _is_small(result) and ticks == context.volatile and not context.overflows:
             memory[1][place] = result
-        credit -= 1
+        credit -= _COST_OF_AN_ARRAY if type(result) is Array else 1
         if credit < 0:
             code.entry = entry
         return result
