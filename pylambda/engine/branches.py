@@ -81,9 +81,8 @@ class Branch(Choice):
             if (growing := on_the_tallest(self.builtin.call, values)) is not None:
                 return growing
         strands = strands_of(first)
-        if strands is None or strands.division.scalar.any():
-            return self._split(each_part, first, frame)
-        if any([self._has(recurses, option) for option in options]):
+        are_arrays = strands is not None and not strands.division.scalar.any()
+        if not are_arrays or any([self._has(recurses, option) for option in options]):
             return self._split(each_part, first, frame)
         values = [first, *[option.run(frame) for option in options]]
         return cell_by_cell(self.builtin.call, values, False) or self.builtin.call(values)

@@ -91,7 +91,7 @@ def _sum_of_floats(*numbers: float) -> float:
 
 
 def _sum_of_plane(numbers: Floats) -> float:
-    return np.add.accumulate(numbers).item(-1) + 0.0  # type: ignore[no-any-return]
+    return float(add_up(numbers))
 
 
 @builtin(

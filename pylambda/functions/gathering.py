@@ -309,4 +309,4 @@ class Pairs(Outcome):
 
     def total(self, terms: Plane) -> Any:
         """The sum of one term for each pair."""
-        return add_up(terms if self.present is None else np.where(self.present, terms, 0.0))
+        return add_up(Part(terms, self.present).filled(0.0))

@@ -25,10 +25,15 @@ def payment(rate: float, nper: float, pv: float, fv: float = 0.0, type: float = 
     return 0.0 - owed / (-expm1(exponent) / rate) / (1.0 + rate if type else 1.0)
 
 
+def _is_usual_period(per: float, nper: float, type: float) -> bool:
+    """Within the term, and not a first payment that is made before any interest is due."""
+    return 1.0 <= per < nper + 1.0 and not (type and per == 1.0)
+
+
 def interest_payment(
     rate: float, per: float, nper: float, pv: float, fv: float = 0.0, type: float = 0.0
 ) -> float:
-    if not 1.0 <= per < nper + 1.0 or (type and per == 1.0):
+    if not _is_usual_period(per, nper, type):
         return nan
     force = -log1p(rate)
     left, whole = expm1((nper - per + 1.0) * force) / rate, expm1(nper * force) / rate
@@ -38,7 +43,7 @@ def interest_payment(
 def principal_payment(
     rate: float, per: float, nper: float, pv: float, fv: float = 0.0, type: float = 0.0
 ) -> float:
-    if not 1.0 <= per < nper + 1.0 or (type and per == 1.0):
+    if not _is_usual_period(per, nper, type):
         return nan
     force = -log1p(rate)
     share = exp((nper - per) * force) * (expm1(force) / rate)

@@ -29,8 +29,6 @@ def gauss(z: Nums) -> Cells:
 
 
 def _normal(z: Floats, scale: Any, cumulative: Mask | bool) -> Any:
-    if cumulative is True:
-        return special().ndtr(z)
     return either(cumulative, lambda: special().ndtr(z), lambda: phi(z) / scale)
 
 
