@@ -26,9 +26,10 @@ from pylambda.engine.writer import (
 from pylambda.functions.calling import REFUSALS
 from pylambda.functions.operators import snapped
 from pylambda.functions.registry import declared
+from pylambda.values.errors import Fault
+from pylambda.values.scalars import ORDINARY
 
-LOSSES: Final = (*REFUSALS, LookupError)
-SCALARS: Final = (float, str, bool)
+LOSSES: Final = (*REFUSALS, LookupError, Fault)
 
 # The name or literal of a value. A subclass may have other forms, for values that it takes apart.
 Form: TypeAlias = Any
@@ -137,7 +138,7 @@ class Bettor(Writer):
         return None
 
     def choose(self, step: Branch, first: Form, demand: Demand) -> Form:
-        if step.builtin.name in ("IFERROR", "IFNA") and self.type_of(first) in SCALARS:
+        if step.builtin.name in ("IFERROR", "IFNA") and self.type_of(first) in ORDINARY:
             return self.whole(first)
         if (truth := self.truth(step, first)) is None:
             return self.branch(step, self.whole(first), demand)
@@ -237,7 +238,7 @@ class Bettor(Writer):
             rescue = py.assign(result.id, general)
             self.block[-1] = py.attempt(self.block[-1], self.constant(REFUSALS), None, rescue)
             self.block.append(py.when(py.compare(result, ast.NotEq, result), [rescue]))
-        if _gives_logical(function, len(numbers)):
+        if gives_logical(function, len(numbers)):
             return self.insist(result, bool)
         self._unchecked.add(number := self.insist(result, float))
         return number
@@ -247,7 +248,7 @@ _ZERO: Final = py.literal(0.0)
 _NUMERIC: Final = {(left, right) for left in (float, bool) for right in (float, bool)}
 
 
-def _gives_logical(function: Callable[..., Any], count: int) -> bool:
+def gives_logical(function: Callable[..., Any], count: int) -> bool:
     """A guess, on which to bet."""
     try:
         return type(function(*[1.0] * count)) is bool

@@ -29,11 +29,10 @@ from pylambda.values.batches import (
 from pylambda.values.coercion import dereference
 from pylambda.values.errors import Fault
 from pylambda.values.references import Origin
-from pylambda.values.scalars import LOGICAL, NUMBER
+from pylambda.values.scalars import LOGICAL, NUMBER, ORDINARY
 from pylambda.values.strands import cell_by_cell, strands_of
 from pylambda.values.windows import on_the_tallest
 
-_PLAIN = (float, str, bool)
 _FIRST = 1 << 30  # a slot that no LAMBDA has, for the value of a branch's first child
 
 
@@ -76,7 +75,7 @@ class Branch(Choice):
 
     def _by_part(self, first: Ragged, frame: Frame) -> Value:
         options = self.children[1:]
-        if all([type(each) is Constant and type(each.value) in _PLAIN for each in options]):
+        if all([type(each) is Constant and type(each.value) in ORDINARY for each in options]):
             values = [first, *[option.run(frame) for option in options]]
             if (growing := on_the_tallest(self.builtin.call, values)) is not None:
                 return growing

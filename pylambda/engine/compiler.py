@@ -9,8 +9,9 @@ from pylambda.engine import python_tree as py
 from pylambda.engine.analysis import Demand, is_cheap, is_worth_remembering
 from pylambda.engine.betting import LOSSES, Bettor, Form
 from pylambda.engine.closures import CHECKED_DEPTHS, Closure, Code, check_call
-from pylambda.engine.forms import Cells, Layout, Listing, NotUnrollable
+from pylambda.engine.forms import Bare, Cells, Layout, Listing, NotUnrollable
 from pylambda.engine.listings import as_listing, copied
+from pylambda.engine.planes import Planer
 from pylambda.engine.remembering import Entry, remembering
 from pylambda.engine.running import check_limits
 from pylambda.engine.steps import FIRST_PARAMETER, Hoisted, Step
@@ -111,13 +112,16 @@ def _until_lost(writer: Writer, loop: ast.stmt) -> list[ast.stmt]:
 
 def _receive(writer: Writer, slot: int, layout: Layout, with_whole: bool = False) -> list[str]:
     names = [writer.new_name(each) for each in ([list] if layout.axis else layout.types)]
-    whole = [writer.new_name()] if with_whole and layout.shape else []
+    whole = [writer.new_name()] if with_whole and (layout.shape or layout.bare is not None) else []
     writer.locals[slot] = layout.form(names, *map(py.name, whole))
     return names + whole
 
 
 def _deliver(writer: Bettor, layout: Layout, states: list[str], form: Form) -> None:
     """Make `form` the state. No bet may be lost after that."""
+    if layout.bare is not None:
+        assert isinstance(writer, Planer)
+        return writer.block.append(py.assign(states[0], writer.numbers_in(form)))
     if layout.axis:
         assert isinstance(writer, Unroller)
         return _deliver_listing(writer, layout, states[0], form)
@@ -129,7 +133,7 @@ def _deliver(writer: Bettor, layout: Layout, states: list[str], form: Form) -> N
         ):
             raise NotUnrollable
         values = cells.along()
-    elif type(form) in (Cells, Listing):
+    elif type(form) in (Cells, Listing, Bare):
         return writer.block.append(py.leave_loop())
     else:
         values = [form]

@@ -11,7 +11,7 @@ from typing import Any, Final
 import numpy as np
 
 from pylambda.engine.analysis import Demand, is_repeatable
-from pylambda.engine.betting import SCALARS, Bettor
+from pylambda.engine.betting import Bettor
 from pylambda.engine.compiler import Turn, as_rows, compile_loop
 from pylambda.engine.fold_plans import STATE, FoldPlan, Stretch
 from pylambda.engine.forms import (
@@ -19,9 +19,11 @@ from pylambda.engine.forms import (
     TYPE_OF_KIND,
     Layout,
     NotUnrollable,
+    bare_layout,
     cell_layout,
     listing_layouts,
 )
+from pylambda.engine.planes import Planer
 from pylambda.engine.steps import CLOSURE, DEPTH
 from pylambda.engine.unrolling import Unroller
 from pylambda.engine.writer import Writer
@@ -30,14 +32,19 @@ from pylambda.functions.operators import values_of
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value, all_lanes, lane, lanes_of
 from pylambda.values.context import here
+from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.references import Ref
-from pylambda.values.scalars import NUMBER
+from pylambda.values.scalars import NUMBER, ORDINARY
 
 _ANYTHING: Final = Layout((None,))
 # A lost bet costs about as much as this many won ones save.
 _STEPS_TO_A_LOSS: Final = 20
 _MOST_CREDIT: Final = 4 * _STEPS_TO_A_LOSS
 _MOST_LOOPS: Final = 12  # compiled for one LAMBDA
+_TAKING_APART: Final[dict[type[Writer], Callable[[Array], Layout | None]]] = {
+    Unroller: cell_layout,
+    Planer: bare_layout,
+}
 
 
 def looped(stretch: Stretch, state: Value) -> Value:
@@ -64,9 +71,9 @@ def looped(stretch: Stretch, state: Value) -> Value:
 class _Inputs:
     """The values besides the state, laid out for a loop."""
 
-    def __init__(self, stretch: Stretch, unrolled: bool) -> None:
+    def __init__(self, stretch: Stretch, writer: type[Writer]) -> None:
         plan, frame, self._length, *_ = stretch
-        self._unrolled = unrolled
+        self._apart = _TAKING_APART.get(writer)
         fixed, varying = [], []
         self.fixed_parts: list[Value] = []
         self.columns: list[list[Any]] = []
@@ -82,6 +89,8 @@ class _Inputs:
         self.fixed, self.varying = tuple(fixed), tuple(varying)
 
     def _fixed(self, value: Value, demand: Demand) -> Layout:
+        if type(value) is Ref and demand is Demand.VALUE:
+            value = value.value() if value.rows * value.columns < LARGE_ARRAY else value
         cells = value
         if (
             type(value) is Ref
@@ -90,13 +99,13 @@ class _Inputs:
         ):
             cells = value.value()
             is_numeric = type(cells) is float or (type(cells) is Array and cells.kind == NUMBER)
-            cells = cells if is_numeric or (value.is_cell and demand is Demand.VALUE) else value
-        if self._unrolled and type(cells) is Array and (layout := cell_layout(cells)):
+            cells = cells if is_numeric else value
+        if self._apart and type(cells) is Array and (layout := self._apart(cells)):
             self.fixed_parts += [*layout.parts(cells), value]
             return layout
         self.fixed_parts.append(value if type(cells) is Array else cells)
         known = type(self.fixed_parts[-1])
-        return Layout((known if known in SCALARS or known is Array else None,))
+        return Layout((known if known in ORDINARY or known is Array else None,))
 
     def _varying(self, value: Value, demand: Demand, is_result: bool) -> Layout:
         length = self._length
@@ -106,10 +115,13 @@ class _Inputs:
             and (value.origin is None or demand < Demand.ADDRESS)
         ):
             return self._scalars(value, demand, is_result)
-        if type(value) is Array and self._unrolled and (layout := cell_layout(value)):
+        if type(value) is Array and self._apart and (layout := self._apart(value)):
             is_plain = value.origin is None or (
                 demand < Demand.ADDRESS and value.kind == NUMBER and not is_result
             )
+            if is_plain and layout.bare is not None:
+                self.columns.append([*value.broadcast((length, value.rows, value.columns)).data])
+                return layout
             if is_plain and (layout.types[0] is not None or value.mixture is not None):
                 cells = value.broadcast((length, *layout.shape))
                 plane = cells.objects() if cells.pool or cells.mixture is not None else cells.data
@@ -150,7 +162,7 @@ class _Run:
         self.states: list[Value] = []
         self.only_floats = True
         self._stretch = stretch
-        self._inputs: dict[bool, _Inputs] = {}
+        self._inputs: dict[object, _Inputs] = {}
 
     def bet(self) -> None:
         plan, frame, length, _, trail = self._stretch
@@ -176,22 +188,23 @@ class _Run:
         if type(state) is Ref and plan.demands.get(STATE, Demand.VALUE) < Demand.ADDRESS:
             if trail is not None and state.is_cell and type(state.value()) is float:
                 state = self.state = state.value()
-        if type(state) in SCALARS:
-            yield Unroller, Layout((type(state),))
-            yield Bettor, Layout((type(state),))
+        if type(state) in ORDINARY:
+            for writer in (Unroller, Planer, Bettor):
+                yield writer, Layout((type(state),))
         elif type(state) is Array and trail is None:
             if not plan.grows and (layout := cell_layout(state)):
                 yield Unroller, layout
             for layout in listing_layouts(state):
                 yield Unroller, layout
+            if state.kind == NUMBER and (layout := bare_layout(state)):
+                yield Planer, layout
 
     def loop(self, writer: type[Writer], layout: Layout) -> bool:
         """Go on for as long as a loop of this kind can. False if there is no such loop."""
         plan, frame, length, _, trail = self._stretch
-        unrolled = writer is Unroller
-        if unrolled not in self._inputs:
-            self._inputs[unrolled] = _Inputs(self._stretch, unrolled)
-        inputs = self._inputs[unrolled]
+        if (way := _TAKING_APART.get(writer)) not in self._inputs:
+            self._inputs[way] = _Inputs(self._stretch, writer)
+        inputs = self._inputs[way]
         demand = Demand.ADDRESS if trail is None else plan.demands.get(STATE, Demand.VALUE)
         turn = Turn(
             plan.rest, STATE, demand, layout, inputs.fixed, inputs.varying, trail is not None

@@ -17,7 +17,7 @@ from pylambda.values.arrays import Array, Floats, Indexes, Mask, choose, combine
 from pylambda.values.batches import Ragged, Value
 from pylambda.values.coercion import as_array, errors_of, is_single, to_logicals, to_numbers
 from pylambda.values.limits import reserve
-from pylambda.values.scalars import LOGICAL, NUMBER, Function
+from pylambda.values.scalars import LOGICAL, NUMBER, ORDINARY, Function
 
 _RUNNING: Final[dict[str, np.ufunc]] = {
     "final +": np.add, "final -": np.subtract, "+": np.add, "-": np.subtract, "*": np.multiply,
@@ -159,7 +159,7 @@ def _known(step: Step, frame: Frame, is_read: bool = True) -> Array:
     if not is_known(step):
         raise _OtherEffect
     value = step.run(frame)
-    if type(value) in (float, str, bool):
+    if type(value) in ORDINARY:
         return as_array(value)
     if type(value) is Array and value.scalar and (is_read or value.origin is None):
         return value

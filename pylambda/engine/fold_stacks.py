@@ -17,7 +17,7 @@ from pylambda.values.batches import Ragged, Value, each_part, lane, pack, select
 from pylambda.values.coercion import as_array
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas
-from pylambda.values.scalars import Function
+from pylambda.values.scalars import ORDINARY, Function
 from pylambda.values.strands import end_to_end
 
 
@@ -90,7 +90,7 @@ def _addition(step: Step, frame: Frame) -> _Addition | None:
 
 def _tidies(step: Branch | BuiltinCall, frame: Frame) -> bool:
     if step.builtin.name in ("IFERROR", "IFNA") and type(step) is Branch:
-        return is_known(other := step.children[1]) and type(other.run(frame)) in (float, str, bool)
+        return is_known(other := step.children[1]) and type(other.run(frame)) in ORDINARY
     return step.builtin.name in ("UNIQUE", "SORT") and len(step.children) == 1
 
 

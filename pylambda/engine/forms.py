@@ -10,6 +10,7 @@ from pylambda.engine import python_tree as py
 from pylambda.functions.arrays.access import COLUMNS, ROWS
 from pylambda.values.arrays import Array, Plane, Shape
 from pylambda.values.batches import Value
+from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
 
 MOST_CELLS: Final = 32
@@ -68,27 +69,42 @@ class Listing(NamedTuple):
         return {*self.kinds} == {float}
 
 
+class Bare(NamedTuple):
+    """A small array of numbers or of logicals, as its plane."""
+
+    plane: ast.expr
+    kind: int = NUMBER
+    whole: ast.expr | None = None  # the array itself, if that is at hand
+
+
 class Layout(NamedTuple):
-    """How a loop holds a value: whole, as `Cells` of `shape`, or as a `Listing` along `axis`."""
+    """How a loop holds a value: whole, `Bare`, as `Cells` of `shape`, or listed along `axis`."""
 
     types: Kinds  # of each variable or, in a listing, of the cells in each line
     shape: Shape = ()
     axis: int = 0
     short: int = 0  # a listing of up to so many cells is worth going through one by one
+    bare: int | None = None  # the kind of its cells
 
     def form(self, names: Sequence[str], whole: ast.expr | None = None) -> Any:
         values = [py.name(name) for name in names]
+        if self.bare is not None:
+            return Bare(values[0], self.bare, whole)
         if self.axis:
             return Listing(values[0], self.axis, self.types)
         return Cells.of(values, self.shape, whole) if self.shape else values[0]
 
     def parts(self, value: Any) -> list[Any]:
         """What the variables are to hold."""
+        if self.bare is not None:
+            return [value.data]
         if self.axis:
             return [(value if self.axis == ROWS else value.transposed()).cells()]
         return value.cells() if self.shape else [value]
 
     def joined(self, parts: list[Any]) -> Value:
+        if self.bare is not None:
+            return Array(parts[0], self.bare)
         if self.axis:
             lines = Array.of_cells(parts[0], (-1, len(self.types)))
             return lines if self.axis == ROWS else lines.transposed()
@@ -108,6 +124,14 @@ def cell_layout(array: Array) -> Layout | None:
     """For a tiny array, or for a batch of them."""
     shape, count = array.shape[-2:], array.rows * array.columns
     return Layout(_types_down(array, count), shape) if count <= MOST_CELLS else None
+
+
+def bare_layout(array: Array) -> Layout | None:
+    """For a small array, or for a batch of them."""
+    is_small = array.rows * array.columns < LARGE_ARRAY
+    return (
+        Layout((None,), bare=array.kind) if is_small and array.kind in (NUMBER, LOGICAL) else None
+    )
 
 
 def listing_layouts(array: Array) -> list[Layout]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from pylambda.engine import python_tree as py
 from pylambda.engine.analysis import Demand
-from pylambda.engine.betting import SCALARS, Bettor, Form
+from pylambda.engine.betting import Bettor, Form
 from pylambda.engine.branches import Branch
 from pylambda.engine.forms import MOST_CELLS, Cells, Listing, NotUnrollable
 from pylambda.engine.inner_loops import is_inner_loop, written_out
@@ -24,7 +24,7 @@ from pylambda.engine.writer import COMPARISONS
 from pylambda.functions.arrays.stacking import STACKS
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
-from pylambda.values.scalars import NUMBER
+from pylambda.values.scalars import NUMBER, ORDINARY
 
 # These only move cells about, so running one on the cells' positions shows what it does.
 _MOVERS: Final = frozenset({
@@ -83,9 +83,9 @@ class Unroller(Bettor):
         if known is None:
             value = self.read(value)
             self.lose_if(
-                py.compare(py.call(py.name("type"), value), ast.NotIn, self.constant(SCALARS))
+                py.compare(py.call(py.name("type"), value), ast.NotIn, self.constant(ORDINARY))
             )
-        elif known not in SCALARS:
+        elif known not in ORDINARY:
             raise NotUnrollable
         return value
 
@@ -126,6 +126,8 @@ class Unroller(Bettor):
 
     def operate(self, step: Operation, left: Form, right: Form) -> Form:
         if not _has_array([left, right]):
+            if Array in (self.type_of(left), self.type_of(right)):
+                raise NotUnrollable
             return super().operate(step, left, right)
         if step.sign in COMPARISONS:  # so that each result is known to be a logical
             left, right = self._like(left, right), self._like(right, left)

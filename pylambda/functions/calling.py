@@ -60,7 +60,7 @@ class Plan(NamedTuple):
     plain_types: tuple[type, ...]  # if every argument is taken as a plane of numbers or logicals
 
 
-def _plan(function: "Builtin", count: int) -> Plan:
+def plan_of(function: "Builtin", count: int) -> Plan:
     if not function.accepts(count):
         raise Fault(VALUE, f"{function.name} cannot take {count} argument{'s' * (count != 1)}")
     parameters = [function.parameter(position) for position in range(count)]
@@ -84,7 +84,7 @@ def _plan(function: "Builtin", count: int) -> Plan:
 def call(function: "Builtin", arguments: list[Value]) -> Value:
     """The result of a built-in on any values, batched or not."""
     try:
-        plan = function.plans.get(len(arguments)) or _plan(function, len(arguments))
+        plan = function.plans.get(len(arguments)) or plan_of(function, len(arguments))
         if function.quick is not None and (found := function.quick(*arguments)) is not None:
             return found
         only_floats, batched, tall = True, False, False

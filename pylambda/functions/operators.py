@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -35,7 +36,7 @@ Operator: TypeAlias = Callable[[Any, Any], Value]
 
 # Overflows and invalid operations that NumPy has reported. While the count stands still, a result
 # is finite, and need not be searched for infinities.
-_faults = [0]
+FAULTS: Final = [0]
 
 _SNAPPED_BITS: Final = 50
 _FEW_CELLS: Final = 16  # below which Python is quicker than the general way
@@ -50,7 +51,7 @@ def numpy_settings() -> np.errstate:
 
 
 def _note_fault(what: str, flags: int) -> None:
-    _faults[0] += 1
+    FAULTS[0] += 1
 
 
 def snapped(total: Any, operand: Any) -> Any:
@@ -78,14 +79,14 @@ def subtract(left: Nums, right: Nums) -> Nums:
     return left - right
 
 
-@builtin("final +", floats=lambda left, right: snapped(left + right, left))
+@builtin("final +")
 def add_last(left: Nums, right: Nums) -> Nums:
     """The last step of a whole formula."""
     total: Floats = snapped(left + right, left)
     return total
 
 
-@builtin("final -", floats=lambda left, right: snapped(left - right, left))
+@builtin("final -")
 def subtract_last(left: Nums, right: Nums) -> Nums:
     return add_last(left, -right)
 
@@ -210,7 +211,9 @@ def _in_general(general: Builtin, operate: Operator, left: Any, right: Any) -> V
     return general.call([left, right])
 
 
-def _arithmetic(general: Builtin, on_floats: Operator, on_planes: Callable[..., Any]) -> Operator:
+def _arithmetic(sign: str, on_floats: Operator) -> Operator:
+    general, on_planes = declared(sign), ON_PLANES[sign]
+
     def operate(left: Any, right: Any) -> Value:
         if type(left) is not float and type(left) is not Array:
             left = _operand(left)
@@ -226,9 +229,9 @@ def _arithmetic(general: Builtin, on_floats: Operator, on_planes: Callable[..., 
         elif type(left) in _SCALARS and type(right) in _SCALARS:
             return left if type(left) is ExcelError else right
         elif planes := _planes(left, right, (NUMBER, LOGICAL)):
-            faults = _faults[0]
+            faults = FAULTS[0]
             result = Array(on_planes(planes[0], planes[1], dtype=np.float64))
-            if faults == _faults[0]:
+            if faults == FAULTS[0]:
                 result.scalar = planes[2]
                 return result
         return _in_general(general, operate, left, right)
@@ -300,19 +303,13 @@ def _is_not_negative(numbers: Any) -> Any:
     return (numbers.item(numbers.argmin()) if numbers.size < LARGE_ARRAY else numbers.min()) >= 0
 
 
-def _last(sign: str, on_operands: Operator) -> Operator:
-    general = declared(f"final {sign}")
-
-    def on_floats(left: float, right: float) -> Any:
-        return snapped(on_operands(left, right), left)
-
-    def on_planes(left: Any, right: Any, dtype: type) -> Any:
-        left = left if type(left) is float else left.astype(dtype, copy=False)
-        if sign == "+" and _is_not_negative(right) and _is_not_negative(left):
-            return left + right  # nothing cancels
-        return snapped(on_operands(left, right), left)
-
-    return _arithmetic(general, on_floats, on_planes)
+def _last_on_planes(subtracts: bool, left: Any, right: Any, dtype: type) -> Any:
+    left = left if type(left) is float else left.astype(dtype, copy=False)
+    if subtracts:
+        return snapped(left - right, left)
+    if _is_not_negative(right) and _is_not_negative(left):
+        return left + right  # nothing cancels
+    return snapped(left + right, left)
 
 
 def values_of(operand: Value) -> Value:
@@ -324,14 +321,19 @@ def values_of(operand: Value) -> Value:
     return dereference(operand)
 
 
+# Each takes planes or numbers, and a `dtype`. Its result holds unless `FAULTS` has moved.
+ON_PLANES: Final[dict[str, Callable[..., Any]]] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": _power_of_planes,
+    "final +": partial(_last_on_planes, False), "final -": partial(_last_on_planes, True),
+}  # fmt: skip
 OPERATORS: Final[dict[str, Operator]] = {
-    "+": _arithmetic(declared("+"), operator.add, np.add),
-    "-": _arithmetic(declared("-"), operator.sub, np.subtract),
-    "*": _arithmetic(declared("*"), operator.mul, np.multiply),
-    "/": _arithmetic(declared("/"), operator.truediv, np.divide),
-    "^": _arithmetic(declared("^"), _power_of_floats, _power_of_planes),
-    "final +": _last("+", operator.add),
-    "final -": _last("-", operator.sub),
+    "+": _arithmetic("+", operator.add),
+    "-": _arithmetic("-", operator.sub),
+    "*": _arithmetic("*", operator.mul),
+    "/": _arithmetic("/", operator.truediv),
+    "^": _arithmetic("^", _power_of_floats),
+    "final +": _arithmetic("final +", lambda left, right: snapped(left + right, left)),
+    "final -": _arithmetic("final -", lambda left, right: snapped(left - right, left)),
     "&": _join,
     **{sign: _comparison(sign, test) for sign, test in TESTS.items()},
 }

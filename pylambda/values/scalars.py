@@ -71,6 +71,8 @@ class Function:
 
 Scalar: TypeAlias = float | str | bool | ExcelError | Function | None
 
+ORDINARY: Final = (float, str, bool)  # the types of scalar that are no blank, error or function
+
 # The kinds of cell, in the order in which they sort.
 NUMBER: Final = 0
 TEXT: Final = 1

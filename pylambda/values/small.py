@@ -5,11 +5,16 @@ from typing import Any
 from pylambda.values.arrays import Array, Floats, Shape
 from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.references import Ref
-from pylambda.values.scalars import NUMBER
+from pylambda.values.scalars import LOGICAL, NUMBER
 
 
 def is_small(array: Array, cells: int = LARGE_ARRAY) -> bool:
     return array.data.ndim == 2 and array.data.size < cells
+
+
+def is_bare(value: Any) -> bool:
+    """Whether it is a small array whose plane says all: one of numbers, or one of logicals."""
+    return type(value) is Array and value.kind in (NUMBER, LOGICAL) and is_small(value)
 
 
 def small_numbers(value: Any) -> Floats | None:

@@ -34,6 +34,7 @@ ARRAYS = [
     "INDEX({a},{i},0)", "INDEX({a},,{i})", "TRANSPOSE({a})", "TOCOL({a})", "WRAPROWS({a},2)",
     "MMULT({a},{a})", "MMULT({a},{{0.5,1;0.25,0}})", "LARGE({a},{{1,2}})", "FILTER({a},({a})>0)",
     "SEQUENCE({i},{i},{k},{k})", "INDEX(grid,{i},0)", "Twice({a})", "LET(r,{a},r-{s})",
+    "({a})/({a})", "({a})^({s})", "SQRT({a})", "ROUND({a},{s})", "({a})*(({a})>{s})", "long*v",
     "HSTACK({a},{a})", "SORT({a},2)", "({a})&({s})", "({a})=({s})", "near({a})",
     "BYCOL({a},MAX)", "BYROW({a},LAMBDA(p,SUM(p)-({s})))", "MAP({a},LAMBDA(p,IF(p>1,p,{s})))",
     "MAKEARRAY({i},2,LAMBDA(p,q,INDEX(state,p,1)+q*({s})))", "MAP({a},{a},LAMBDA(p,q,p-q))",
@@ -52,16 +53,18 @@ TURNS = [
     "IF(ISNUMBER(MATCH(v,state,0)),{a},VSTACK(state,v))",
     'TEXTJOIN("|",FALSE,TAKE(TEXTSPLIT(state,"|"),,-2),{s})',
     'LET(r,TEXTSPLIT(state,"|"),INDEX(r,{i})+v&"|"&SUM(--r)+{s})',
-    "TAKE(VSTACK(v,FILTER(state,state<>v)),3)",
+    "TAKE(VSTACK(v,FILTER(state,state<>v)),3)", "state*0.5+({a})", "IF(state>v,{a},state+{s})",
+    "VSTACK(DROP(state,{i}),TAKE({a},{k})/v)", "SUM(long/(1+ABS({s}))^({a}))+SUM(state)",
     "VSTACK(HSTACK(CHOOSECOLS(state,1),DROP(state,,1)+(INDEX(state,,1)=v)),HSTACK(v,{s}))",
 ]  # fmt: skip
 STARTS = [
     "0", "{1,2}", "{1;2}", "{1;2}", "{3;1;2}", "{1,2;3,4}", '{"a",1}', '{"h";2}', "{TRUE,0}", '""',
-    "SEQUENCE(40)", "TAKE(xs,2)", "INDEX(xs,1)", '{"a",1;"b",2}', '{"b";"A"}', '"1|2"', '"0|3|1"',
+    "long", "long", "long-7", "SEQUENCE(40,2)", "SEQUENCE(1,50)",
+    "TAKE(xs,2)", "INDEX(xs,1)", '{"a",1;"b",2}', '{"b";"A"}', '"1|2"', '"0|3|1"',
 ]  # fmt: skip
 LEAVES = {
     "s": ["v", "v", "v", "1", "2", "0.1", "n", "INDEX(state,1,1)"],
-    "a": ["state", "state", "state", "state", "{1,2}", "{2;1}", "pair"],
+    "a": ["state", "state", "state", "state", "{1,2}", "{2;1}", "pair", "long"],
     "k": ["1", "-1", "-1", "2", "-2", "n", "-n", "0", "1.5"],
     "i": ["1", "1", "2", "n", "MOD(v,2)+1", "MOD(INT(SUM(state)),2)+1", "v"],
 }
@@ -87,7 +90,7 @@ def formula(random, depth=2):
     turn = random.choice(TURNS).format_map(_Fields(random, depth))
     fold = f"({random.choice(STARTS)},{random.choice(['xs', 'xs', '+xs'])},LAMBDA(state,v,{turn}))"
     helpers = (
-        "scaled,LAMBDA(by,LAMBDA(p,p*(by+1))),near,scaled(-0.5),far,scaled(n),"
+        "long,SEQUENCE(40),scaled,LAMBDA(by,LAMBDA(p,p*(by+1))),near,scaled(-0.5),far,scaled(n),"
         "both,LAMBDA(p,[q],near(p)+far(q))"
     )
     if random.random() < 0.1:
