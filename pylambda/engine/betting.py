@@ -40,6 +40,7 @@ class Bettor(Writer):
         super().__init__()
         # Floats that may be infinite or NaN. Arithmetic hands that on, so they are checked late.
         self._unchecked: set[ast.expr] = set()
+        self._operated: dict[object, Form] = {}  # on the way to the next statement
         self.spare_slots = count(1 << 20)
         self.fixed: set[str] = set()  # the names that are the same in every turn
         self.before: list[ast.stmt] = []
@@ -72,10 +73,11 @@ class Bettor(Writer):
 
     @contextmanager
     def nested(self) -> Iterator[list[ast.stmt]]:
-        before = set(self._unchecked)
+        before, operated = set(self._unchecked), dict(self._operated)
         with super().nested() as block:
             yield block
         self._unchecked |= before
+        self._operated = operated
 
     def write(self, step: Step, demand: Demand = Demand.ADDRESS) -> ast.expr:
         return self.whole(self.form(step, demand))
@@ -90,13 +92,21 @@ class Bettor(Writer):
         if type(step) is Local:
             return self.locals[step.slot]
         if type(step) is Operation:
-            return self.operate(step, *[self.form(each, Demand.VALUE) for each in step.children])
+            return self._operate_once(step, [self.form(c, Demand.VALUE) for c in step.children])
         if type(step) is BuiltinCall and step.builtin.accepts(len(step.children)):
             forms = list(map(self.form, step.children, demands_on_arguments(step)))
             return self.call(step, forms, demand)
         if self._is_branch(step):
             return self.choose(step, self.form(step.children[0], Demand.VALUE), demand)  # type: ignore[arg-type]
         return super().write(step, demand)
+
+    def _operate_once(self, step: Operation, operands: list[Form]) -> Form:
+        """Authors often spell out the same sum or test twice."""
+        key = step.sign, *[repr(o.value) if type(o) is ast.Constant else o for o in operands]
+        result = self._operated.get(key) or self.operate(step, *operands)
+        if self.type_of(result) is not None:  # or it may be an error, which notes its own place
+            self._operated[key] = result
+        return result
 
     def _is_branch(self, step: Step) -> bool:
         return type(step) is Branch and self.branches + len(step.children) < DEEPEST_BRANCH

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Final
 
 from pylambda.engine.running import Runaway, check_limits, timed
 from pylambda.engine.steps import Frame, Step, Strict
-from pylambda.functions.loops import has_retreated
 from pylambda.syntax.nodes import Parameter, Span
 from pylambda.values.arrays import Array, Shape
 from pylambda.values.batches import (
@@ -146,7 +145,7 @@ class Closure(Function):
             return False
         from pylambda.engine.fold_plans import searches
 
-        return searches(code) and not has_retreated(self)
+        return searches(code) and not here().has_retreated(code)
 
     def fold(
         self, state: Value, elements: Array, outer: Shape, states: Trail | None, depth: int

@@ -5,12 +5,14 @@ the plain steps, and if that happens often, a loop that makes no bets does the r
 """
 
 from collections.abc import Callable, Iterator
-from operator import length_hint
+from functools import partial
+from itertools import takewhile
+from operator import is_, length_hint
 from typing import Any, Final
 
 import numpy as np
 
-from pylambda.engine.analysis import Demand, is_repeatable
+from pylambda.engine.analysis import Demand, is_harmless, is_repeatable
 from pylambda.engine.betting import Bettor
 from pylambda.engine.compiler import Turn, as_rows, compile_loop
 from pylambda.engine.fold_plans import STATE, FoldPlan, Stretch
@@ -30,8 +32,10 @@ from pylambda.engine.writer import Writer
 from pylambda.functions.loops import trail_of
 from pylambda.functions.operators import values_of
 from pylambda.values.arrays import Array
-from pylambda.values.batches import Value, all_lanes, lane, lanes_of
+from pylambda.values.batches import Value, all_lanes, lane, lanes_of, select
 from pylambda.values.context import here
+from pylambda.values.errors import ExcelError
+from pylambda.values.limits import batching
 from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.references import Ref
 from pylambda.values.scalars import NUMBER, ORDINARY
@@ -54,6 +58,8 @@ def looped(stretch: Stretch, state: Value) -> Value:
     plan.steps += length
     if is_repeatable(plan.rest):  # or a step that is done again would draw other random numbers
         run.bet()
+    if type(run.state) is ExcelError and batching.levels and is_harmless(plan.rest):
+        run.keep_error()
     if run.done < length:
         run.loop(Writer, _ANYTHING)
     if trail is not None:
@@ -181,6 +187,19 @@ class _Run:
                 self.only_floats &= type(self.state) is float
                 self.done += 1
             credit = min(credit + self.done - start, _MOST_CREDIT) - _STEPS_TO_A_LOSS - size // 8
+
+    def keep_error(self) -> None:
+        """An error mostly stays. So try all the other steps on it as one batch, and see how far."""
+        plan, frame, length, _, trail = self._stretch
+        if (count := length - self.done) < here().scope.fewest_to_fold:
+            return
+        later = (np.arange(self.done, length),)
+        values = {slot: select(frame[slot], later) for slot in plan.inputs}
+        results = all_lanes(plan.rest.run(frame | values | {STATE: self.state}), (count,))
+        kept = [*takewhile(partial(is_, self.state), results)]
+        self.states += kept if trail is not None else []
+        self.done += len(kept)
+        self.only_floats = False
 
     def _bets(self) -> Iterator[tuple[type[Writer], Layout]]:
         plan, *_, trail = self._stretch

@@ -9,16 +9,14 @@ from pylambda.engine.branches import Branch
 from pylambda.engine.fold_ahead import Guard
 from pylambda.engine.fold_plans import STATE, Stretch, is_known, is_state
 from pylambda.engine.steps import DEPTH, BuiltinCall, Frame, Step
-from pylambda.functions.arrays.access import ROWS
-from pylambda.functions.arrays.stacking import STACKS, broadened
-from pylambda.functions.operators import values_of
+from pylambda.functions.arrays.stacking import STACKS, padding
 from pylambda.values.arrays import Array, Mask
-from pylambda.values.batches import Ragged, Value, each_part, lane, pack, select
+from pylambda.values.batches import Ragged, Value, lane, pack, select
 from pylambda.values.coercion import as_array
-from pylambda.values.limits import reserve
+from pylambda.values.limits import MAX_CELLS, reserve
 from pylambda.values.references import Areas
 from pylambda.values.scalars import ORDINARY, Function
-from pylambda.values.strands import end_to_end
+from pylambda.values.strands import in_line
 
 
 class _OtherFold(Exception):
@@ -104,7 +102,7 @@ def _with_pieces(
     order = order[::-1] if in_front else order
     groups = [np.flatnonzero(mask[order]) for _, mask in additions]
     pieces = [
-        select(_as_cells(addition.stack.children[not in_front].run(frame)), (order[group],))
+        select(addition.stack.children[not in_front].run(frame), (order[group],))
         for (addition, _), group in zip(additions, groups)
     ]
     block = _one_block(
@@ -118,26 +116,16 @@ def _with_pieces(
     return tidy.apply([result], frame[DEPTH]) if tidy else result
 
 
-def _as_cells(piece: Value) -> Value:
-    if type(piece) is Ragged:
-        return each_part(lambda parts: _as_cells(parts[0]), [piece])
-    if type(piece) is Areas or (isinstance(piece, Function) and piece.lanes):
-        raise _OtherFold
-    return as_array(values_of(piece)).flagged(False)
-
-
 def _one_block(pieces: Value, count: int, sideways: bool) -> Array:
     """The array of each lane below that of the last, or beside it."""
-    parts = [*map(as_array, pieces.parts if type(pieces) is Ragged else [pieces])]
-    parts = [part.transposed() for part in parts] if sideways else parts
     if type(pieces) is Ragged:
-        breadth = max([parts[owner].columns for owner in np.unique(pieces.owner).tolist()])
-        parts = [broadened(part[..., :breadth], breadth, ROWS) for part in parts]
-        sizes = np.array([part.rows for part in parts])[pieces.owner] * breadth
-        reserve((1, int(sizes.sum()), 1))
-        cells = end_to_end(parts, pieces.owner, pieces.position, sizes)
+        if (strands := in_line(pieces, MAX_CELLS)) is None:
+            raise _OtherFold
+        block = strands.stacked(sideways, padding())
+    elif type(pieces) is Areas or (isinstance(pieces, Function) and pieces.lanes):
+        raise _OtherFold
     else:
-        reserve(shape := (count, parts[0].rows, breadth := parts[0].columns))
-        cells = parts[0].broadcast(shape)
-    block = cells.rearranged(lambda plane: plane.reshape(-1, breadth))
+        each = as_array(pieces).transposed() if sideways else as_array(pieces)
+        reserve(shape := (count, each.rows, each.columns))
+        block = each.broadcast(shape).rearranged(lambda plane: plane.reshape(-1, shape[2]))
     return block.transposed() if sideways else block

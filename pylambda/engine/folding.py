@@ -4,8 +4,11 @@ Whatever in the LAMBDA does not depend on the state is computed ahead, for all e
 batch. What remains is often a running sum or a stack, done in one go, or else a compiled loop.
 """
 
+import numpy as np
+
 from pylambda.engine.closures import Closure
 from pylambda.engine.fold_loops import looped
+from pylambda.engine.fold_nests import flattened
 from pylambda.engine.fold_plans import ELEMENT, STATE, Stretch, plan_for, searches
 from pylambda.engine.fold_shortcuts import restarting, running
 from pylambda.engine.fold_stacks import stacked
@@ -14,7 +17,7 @@ from pylambda.engine.running import check_limits
 from pylambda.engine.steps import CLOSURE, DEPTH
 from pylambda.functions.loops import CHUNK, in_chunks, in_order, trail_of
 from pylambda.values.arrays import Array, Shape
-from pylambda.values.batches import Trail, Value, lane, lane_range
+from pylambda.values.batches import Trail, Value, lane, lane_range, select
 from pylambda.values.context import here
 from pylambda.values.limits import reserve
 from pylambda.values.memory import TEXTS_AT_A_TIME
@@ -23,19 +26,22 @@ from pylambda.values.memory import TEXTS_AT_A_TIME
 def fold(
     closure: Closure, state: Value, elements: Array, outer: Shape, trail: Trail | None, depth: int
 ) -> Value:
-    """See `Function.fold`."""
+    """See `Function.fold`. Without `outer` lanes, any that `closure` has are the elements'."""
     context, code, scan = here(), closure.code, trail is not None
     count = elements.lanes[0]
     is_long = count >= code.scope.fewest_to_fold
     check_limits(depth)
-    captured, helpers = opened(closure)
     if is_long and not outer and not scan:  # the first step gives the state its usual shape
-        state = closure.call([state, lane(elements, (0,))], depth - 1)
+        first = closure.recaptured(lambda each: lane(each, (0,))) if closure.lanes else closure
+        state = first.call([state, lane(elements, (0,))], depth - 1)
+        closure = _for_elements(closure, 1, count)
         elements, count = lane_range(elements, 1, count), count - 1
 
     def run(start: int, stop: int, batched: bool) -> None:
         nonlocal state
-        frame = {DEPTH: depth, CLOSURE: closure, ELEMENT: lane_range(elements, start, stop)}
+        own = closure if outer else _for_elements(closure, start, stop)
+        captured, helpers = opened(own)
+        frame = {DEPTH: depth, CLOSURE: own, ELEMENT: lane_range(elements, start, stop)}
         frame |= captured
         plan, ticks = plan_for(code, batched, scan, helpers), context.volatile
         for ahead in plan.ahead:
@@ -48,7 +54,10 @@ def fold(
             if (result := way(stretch, state)) is not None:
                 state = result
                 return
-        state = (_in_turn if outer or not is_long else looped)(stretch, state)
+        if (nest := flattened(stretch, state)) is not None:
+            state = fold(nest[0], state, nest[1], (), None, depth + 1)
+        else:
+            state = (_in_turn if outer or not is_long else looped)(stretch, state)
 
     if outer:
         reserve((count, *outer, 1, 1))
@@ -58,6 +67,12 @@ def fold(
         fewest = 2 if searches(code) else code.scope.fewest_lanes(scalars=True)
         in_chunks(count, run, fewest, size, closure)
     return state
+
+
+def _for_elements(closure: Closure, start: int, stop: int) -> Closure:
+    if not closure.lanes:
+        return closure
+    return closure.recaptured(lambda captured: select(captured, (np.arange(start, stop),)))
 
 
 def _in_turn(stretch: Stretch, state: Value) -> Value:

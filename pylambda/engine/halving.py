@@ -18,7 +18,6 @@ from pylambda.values.references import Ref, batch_of_references
 
 _MOST_FORMS: Final = 4  # halves differ by a line at most; with more sizes, a batch does not pay
 _BROADEST: Final = 100  # rows that are longer cost more to copy than a call does
-_MOST_RETREATS: Final = 3
 
 
 def are_halves(steps: Sequence[Step]) -> bool:
@@ -50,7 +49,7 @@ class Halves(Strict):
         return self.stack.apply(results, depth)
 
     def _pays(self, first: list[Value], second: list[Value]) -> bool:
-        if here().retreats.get(self, 0) >= _MOST_RETREATS:
+        if here().has_retreated(self):
             return False
         return any([_are_worth_pairing(*pair) for pair in zip(first, second)])
 
@@ -72,7 +71,7 @@ class Halves(Strict):
                 raise
         finally:
             batching.levels -= 1
-        context.retreats[self] = context.retreats.get(self, 0) + 1
+        context.retreat(self)
         return None
 
 

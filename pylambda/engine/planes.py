@@ -15,6 +15,7 @@ from pylambda.engine.analysis import Demand
 from pylambda.engine.betting import Bettor, Form, gives_logical
 from pylambda.engine.branches import Branch
 from pylambda.engine.forms import Bare, NotUnrollable
+from pylambda.engine.rewrites import Fused
 from pylambda.engine.steps import BuiltinCall, Constant, Operation, Step
 from pylambda.engine.writer import ARITHMETIC
 from pylambda.functions.arrays.access import COLUMNS, ROWS
@@ -122,6 +123,8 @@ class Planer(Bettor):
         if type(step) is Constant and is_bare(array := step.value):
             assert type(array) is Array
             return Bare(self.constant(array.data), array.kind, self.constant(array))
+        if type(step) is Fused and step.inner.builtin.name in _SLICES:
+            step = step.apart()
         return super().form(step, demand)
 
     def operate(self, step: Operation, left: Form, right: Form) -> Form:

@@ -44,7 +44,6 @@ CHUNK = 1 << 16  # lanes at a time: few enough to stay in the processor's cache
 _NARROW = 32
 # A recursion through a loop adds a batch axis at each level, and may never fit in memory.
 _MOST_AXES = 8
-_MOST_RETREATS = 3
 
 
 def _function(value: Value, count: int) -> Function:
@@ -150,10 +149,6 @@ def trail_of(states: Sequence[Value], outer: Shape) -> Array:
     return combine([single_cells(state, (1, *outer)) for state in states], np.concatenate)
 
 
-def has_retreated(function: Function) -> bool:
-    return here().retreats.get(function.definition, 0) > _MOST_RETREATS
-
-
 def in_chunks(
     count: int,
     run: Callable[[int, int, bool], None],
@@ -166,15 +161,14 @@ def in_chunks(
     A run that fails with `TooWide` is repeated, so it must have had no effect by then. If even the
     `fewest` elements have often been too wide for this `function`, no batch is tried again.
     """
-    retreats, key = (here().retreats, function.definition) if function else ({}, None)
     start = 0
-    if function and has_retreated(function):
+    if function and here().has_retreated(function.definition):
         size = 0
     while start < count:
         stop = min(start + size, count)
         if stop - start < fewest:
-            if start == 0 and count >= fewest:
-                retreats[key] = retreats.get(key, 0) + 1
+            if function and start == 0 and count >= fewest:
+                here().retreat(function.definition)
             for at in range(start, count, TEXTS_AT_A_TIME):
                 run(at, min(at + TEXTS_AT_A_TIME, count), False)
             return

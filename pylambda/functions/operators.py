@@ -281,20 +281,21 @@ def _join(left: Any, right: Any) -> Value:
         right = to_text(right)
     if type(left) is str and type(right) is str and len(left) + len(right) <= MAX_TEXT:
         return left + right
-    if type(right) is str and _are_few_texts(left, right):
-        return _like(left, [text + right for text in left.cells()])
-    if type(left) is str and _are_few_texts(right, left):
-        return _like(right, [left + text for text in right.cells()])
+    if type(right) is str and (texts := _few_texts(left, right)):
+        return _like(left, [text + right for text in texts])
+    if type(left) is str and (texts := _few_texts(right, left)):
+        return _like(right, [left + text for text in texts])
     if ExcelError in (types := {type(left), type(right)}) and types <= _SCALARS:
         return left if type(left) is ExcelError else right
     return _in_general(declared("&"), _join, left, right)
 
 
-def _are_few_texts(value: Value, other: str) -> bool:
-    """And short enough to be joined to the other."""
+def _few_texts(value: Value, other: str) -> list[str] | None:
+    """Its cells, if they are a few texts that are short enough to be joined to the other."""
     if type(value) is not Array or value.kind != TEXT or not is_small(value, _FEW_TEXTS):
-        return False
-    return max(map(len, value.cells())) + len(other) <= MAX_TEXT
+        return None
+    texts = value.cells()
+    return texts if max(map(len, texts)) + len(other) <= MAX_TEXT else None
 
 
 def _is_not_negative(numbers: Any) -> Any:

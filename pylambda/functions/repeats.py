@@ -1,4 +1,4 @@
-"""Work on an array that is done once for each repeated argument, setting or size of result."""
+"""Work on an array that is done once for each repeated argument or setting."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -8,14 +8,14 @@ import numpy as np
 
 from pylambda.functions.registry import declared
 from pylambda.values.arrays import Array, Indexes, combine
-from pylambda.values.batches import Step, Value, common_lanes, each_distinct, group_lanes, pack
+from pylambda.values.batches import Step, Value, common_lanes, each_distinct
 from pylambda.values.coercion import as_array, pool_and_codes
 from pylambda.values.context import active
 from pylambda.values.limits import reserve
 from pylambda.values.pool import Pool
 from pylambda.values.ranking import dense, distinct, joined
 from pylambda.values.references import Ref
-from pylambda.values.scalars import NUMBER, TEXT, Scalar
+from pylambda.values.scalars import NUMBER, TEXT
 
 _FEW_CELLS: Final = 200
 _LANES_FOR_A_CALL: Final = 100  # with fewer, lane by lane is quicker than an array form
@@ -98,21 +98,3 @@ def for_each_cell(call: Step, arguments: list[Value], positions: Iterable[int]) 
         for cell in table.cells()
     ]
     return combine(results, lambda planes: np.concatenate(planes, -1).reshape(*lanes, *table.shape))
-
-
-def by_lane(cells: Array, rows: Indexes, columns: Indexes, empty: Scalar) -> Value | None:
-    """An array of that size in each lane, from the flat cells of all in turn.
-
-    None if too few lanes share a size.
-    """
-    lanes, rows, columns = rows.shape, rows.ravel(), columns.ravel()
-    if (groups := group_lanes([rows, columns])) is None:
-        return None
-    sizes = rows * columns
-    firsts = sizes.cumsum() - sizes
-
-    def part(group: Indexes) -> Value:
-        places = np.arange(sizes[group[0]]).reshape(rows[group[0]], columns[group[0]])
-        return cells[firsts[group, None, None] + places] if places.size else empty
-
-    return pack([*map(part, groups)], groups, lanes)

@@ -55,8 +55,8 @@ class Context:
     """The state of one formula's calculation."""
 
     __slots__ = (
-        "column", "deadline", "depth", "holdings", "host", "inputs", "macros", "many_rows",
-        "name_values", "overflows", "remembered", "retreats", "row", "scope", "sheet",
+        "_retreats", "column", "deadline", "depth", "holdings", "host", "inputs", "macros",
+        "many_rows", "name_values", "overflows", "remembered", "row", "scope", "sheet",
         "slow_matches", "tables", "unsupported", "volatile",
     )  # fmt: skip
 
@@ -83,13 +83,21 @@ class Context:
         self.overflows = 0
         self.slow_matches = 0
         self.holdings: Holdings | None = None
-        self.retreats: dict[object, int] = {}  # how often a LAMBDA was too large to batch
+        self._retreats: dict[object, int] = {}
         self.name_values: dict[object, Value] = {}
         self.remembered: dict[object, Any] = {}  # see engine.remembering
 
     def check_time(self) -> None:
         if self.deadline is not None and time.monotonic() > self.deadline:
             raise TimeLimitError("the calculation ran past its time limit")
+
+    def retreat(self, work: object) -> None:
+        """Note that a LAMBDA or step did not fit in a batch."""
+        self._retreats[work] = self._retreats.get(work, 0) + 1
+
+    def has_retreated(self, work: object) -> bool:
+        """So often that no batch is worth trying again."""
+        return self._retreats.get(work, 0) > _MOST_RETREATS
 
     def hold(self, array: Array) -> None:
         """Count an array towards the limit on memory, for as long as it lives."""
@@ -98,6 +106,7 @@ class Context:
         self.holdings.add(array)
 
 
+_MOST_RETREATS = 3
 _NOTHING: Mapping[str, Value] = {}
 _NO_TABLES: Mapping[str, TableArea] = {}
 

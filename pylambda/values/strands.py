@@ -9,12 +9,12 @@ from typing import Any, Final
 
 import numpy as np
 
-from pylambda.values.arrays import Array, Indexes, Mask, Shape, combine
-from pylambda.values.batches import Ragged, Step, Value, common_lanes, select
+from pylambda.values.arrays import Array, Indexes, Mask, Shape, choose, combine
+from pylambda.values.batches import Ragged, Step, Value, common_lanes, pack, select
 from pylambda.values.coercion import as_array, is_single
-from pylambda.values.limits import BATCH_CELLS
+from pylambda.values.limits import BATCH_CELLS, reserve
 from pylambda.values.references import Areas, Ref
-from pylambda.values.scalars import OMITTED, Function
+from pylambda.values.scalars import OMITTED, Function, Scalar
 from pylambda.values.windows import Beginnings, on_the_tallest
 
 _FEWEST_PARTS: Final = 12
@@ -85,6 +85,29 @@ class Strands(Sequence[Any]):
             part = self.cells[division.starts[group, None, None] + np.arange(size).reshape(shape)]
         return part.as_scalar() if division.scalar[first] else part
 
+    def chosen(self, ragged: Ragged) -> "Strands":
+        """For a `Ragged` of these parts, which may have other lanes."""
+        old, (*_, order, firsts) = self.division, self.division.grouping
+        at = order[np.take(firsts, ragged.owner.ravel()) + ragged.position.ravel()]
+        new = Division(ragged.lanes, old.rows[at], old.columns[at], old.scalar[at])
+        return Strands(self.cells[_runs(old.starts[at], new.sizes)], new)
+
+    def stacked(self, sideways: bool, padding: Scalar) -> Array:
+        """The array of each lane below that of the last or, turned on its side, beside it."""
+        division = self.division
+        lines, breadths = (division.rows, division.columns)[:: -1 if sideways else 1]
+        reserve((1, int(lines.sum()), breadth := int(breadths.max())))
+        line = _runs(np.zeros_like(lines), lines)[:, None]
+        starts, widths, filled = [
+            each.repeat(lines)[:, None] for each in (division.starts, division.columns, breadths)
+        ]
+        across = np.arange(breadth)
+        places = starts + (line + across * widths if sideways else line * widths + across)
+        if breadths.min() == breadth:
+            return self.cells[places]
+        is_filled = across < filled
+        return choose(is_filled, self.cells[places * is_filled], Array.of_scalar(padding))
+
     def as_batch(self, scalar: bool) -> Array:
         """With a lane for each cell."""
         return self.cells[:, None, None].flagged(scalar)
@@ -101,6 +124,22 @@ class Strands(Sequence[Any]):
         return ragged
 
 
+def by_lane(cells: Array, rows: Indexes, columns: Indexes, empty: Value) -> Value:
+    """An array of that size in each lane, from the flat cells of all in turn."""
+    lanes, rows, columns = rows.shape, rows.ravel(), columns.ravel()
+    if not (is_filled := rows * columns > 0).all():
+        groups = [np.flatnonzero(is_filled), np.flatnonzero(~is_filled)]
+        if not len(groups[0]):
+            return empty
+        return pack(
+            [by_lane(cells, rows[is_filled], columns[is_filled], empty), empty], groups, lanes
+        )
+    division = Division(lanes, rows, columns, ~is_filled)
+    if division.key.min() == division.key.max():
+        return cells.rearranged(lambda plane: plane.reshape(*lanes, rows[0], columns[0]))
+    return Strands(cells, division).as_ragged()
+
+
 def strands_of(ragged: Ragged) -> Strands | None:
     """None if its parts are better taken one by one."""
     if ragged.strands is None and len(ragged.parts) >= _FEWEST_PARTS:
@@ -114,6 +153,8 @@ def strands_of(ragged: Ragged) -> Strands | None:
 def in_line(ragged: Ragged, most_cells: int) -> Strands | None:
     """None if there are more cells than that, or anything but cells."""
     parts = ragged.parts
+    if type(parts) is Strands and ragged.owner.size * parts.division.sizes.max() <= most_cells:
+        return parts if ragged.strands is parts else parts.chosen(ragged)
     used, owner = np.unique(ragged.owner.ravel(), return_inverse=True)
     if type(parts) is Beginnings:
         rows, scalar = used + 1, (used == 0) & parts.first_is_single
@@ -129,17 +170,23 @@ def in_line(ragged: Ragged, most_cells: int) -> Strands | None:
     if division.sizes.sum() > most_cells:
         return None
     arrays = [*map(as_array, parts)]
-    cells = end_to_end(arrays, owner * (len(parts) > 1), ragged.position.ravel(), division.sizes)
+    cells = _end_to_end(arrays, owner * (len(parts) > 1), ragged.position.ravel(), division.sizes)
     references = any([type(p) is Ref or (type(p) is Array and p.origin) for p in parts])
     return Strands(cells, division, references)
 
 
-def end_to_end(parts: Sequence[Array], owner: Indexes, position: Indexes, sizes: Indexes) -> Array:
+def _end_to_end(parts: Sequence[Array], owner: Indexes, position: Indexes, sizes: Indexes) -> Array:
     """So many cells of each lane in turn, for lanes as a `Ragged` gives them."""
     cells = combine(parts, lambda planes: np.concatenate([plane.ravel() for plane in planes]))
     totals, lanes = np.array([(part.data.size, part.data.shape[:-2] > (1,)) for part in parts]).T
     starts = (totals.cumsum() - totals)[owner] + position * sizes * lanes[owner]
-    return cells[(starts - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())]
+    return cells[_runs(starts, sizes)]
+
+
+def _runs(starts: Indexes, sizes: Indexes) -> Indexes:
+    """So many positions from each start in turn."""
+    shifts: Indexes = (starts - sizes.cumsum() + sizes).repeat(sizes)
+    return shifts + np.arange(len(shifts))
 
 
 def strands_alike(values: Sequence[Value], lanes: Shape) -> list[Strands] | None:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from functools import cache
+from itertools import repeat
 from math import isfinite
 
 import numpy as np
@@ -79,11 +80,18 @@ def plain_decimals(pool: Pool) -> Floats:
         if stored.itemsize == 4 or np.count_nonzero(np.isnan(numbers)) * 4 <= pool.size:
             return numbers
     texts = pool.texts()
-    others = "".join(texts).encode(errors="replace").translate(None, _PLAIN_CHARACTERS.encode())
-    if not others and max(map(len, texts)) <= _DIGITS_KEPT:
+    joined = " ".join(texts).encode(errors="replace")
+    if not joined.translate(None, _PLAIN_CHARACTERS.encode()) and _have_few_digits(texts, joined):
         with suppress(ValueError):
             return np.fromiter(map(float, texts), np.float64, pool.size) + 0.0
     return numbers
+
+
+def _have_few_digits(texts: list[str], joined: bytes) -> bool:
+    if max(map(len, texts)) <= _DIGITS_KEPT:
+        return True
+    significant = map(bytes.lstrip, joined.translate(None, b".-").split(), repeat(b"0"))
+    return max(map(len, significant), default=0) <= _DIGITS_KEPT
 
 
 def _whole_numbers(strings: NDArray[np.str_]) -> Floats:

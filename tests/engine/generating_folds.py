@@ -43,6 +43,10 @@ ARRAYS = [
     'TEXTSPLIT({s},"|")', '--TEXTSPLIT(({s})&"|"&v,,"|")', "CHOOSECOLS({a},{a})",
 ]  # fmt: skip
 TURNS = [
+    "REDUCE(state,SEQUENCE({i}),LAMBDA(state,w,({a})*0.5+w))", "MAX(0,state+1/v)",
+    "REDUCE(state,IF(v>1,pair,v*{{1,2}}),LAMBDA(state,w,VSTACK(w+v,TAKE({a},2))))",
+    "IF(v=3,1,v/state)", "LET(r,{a},IF(OR(r=v),r*(r=v),IF(v>1,state+v,r*(state+v))))",
+    'REDUCE(state,TEXTSPLIT(v*2.5,{{0,"."}},,TRUE),LAMBDA(state,v,{s}))',
     "{a}", "state*0.5+{s}", "state-({a})", "VSTACK(state,{s})", "HSTACK(state,{s})",
     "VSTACK(state,HSTACK({s},{s}))", "VSTACK(state,TAKE(state,-1)+{s})", "HSTACK({s},{s})",
     "VSTACK({s},{s})", "IF({s},state,{a})", "IF(({s})>1,VSTACK(state,v),state)", "{s}",

@@ -202,7 +202,10 @@ def stack(arrays: Sequence[Array], axis: int) -> Array:
     except Fault as fault:  # an error value would be stacked in its turn
         raise Exhausted(fault.error.why) from None
     if len(breadths) > 1:
-        arrays = [broadened(array, breadth, axis) for array in arrays]
+        sizes = [(a.rows, breadth) if axis == ROWS else (breadth, a.columns) for a in arrays]
+        arrays = [
+            padded(array, rows, columns, padding()) for array, (rows, columns) in zip(arrays, sizes)
+        ]
     if lanes:
         arrays = [array.broadcast((*lanes, array.rows, array.columns)) for array in arrays]
     elif len(arrays) > 1 and arrays[0].data.size >= _WORTH_ROOM:
@@ -211,10 +214,8 @@ def stack(arrays: Sequence[Array], axis: int) -> Array:
     return _concatenated(arrays, axis)
 
 
-def broadened(array: Array, breadth: int, axis: int) -> Array:
-    """Padded across `axis`, so that it can be stacked with broader arrays."""
-    size = (array.rows, breadth) if axis == ROWS else (breadth, array.columns)
-    return padded(array, *size, ExcelError(NA, "the stacked arrays differ in size"))
+def padding() -> ExcelError:
+    return ExcelError(NA, "the stacked arrays differ in size")
 
 
 def _concatenated(arrays: Sequence[Array], axis: int) -> Array:

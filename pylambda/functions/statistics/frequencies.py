@@ -11,7 +11,6 @@ from pylambda.functions.gathering import (
 )
 from pylambda.functions.kinds import BatchedRange, Num, Range
 from pylambda.functions.registry import XLFN, builtin
-from pylambda.functions.repeats import by_lane
 from pylambda.values.arrays import Array, Floats, Indexes
 from pylambda.values.batches import Unbatchable, Value
 from pylambda.values.coercion import as_array, is_single
@@ -20,6 +19,7 @@ from pylambda.values.limits import reserve
 from pylambda.values.references import Areas
 from pylambda.values.scalars import NUMBER
 from pylambda.values.shapes import common_shape
+from pylambda.values.strands import by_lane
 
 _NO_MODE = "no number occurs twice"
 _SHORT_LANE = 12  # up to here, comparing all pairs beats sorting
@@ -77,11 +77,8 @@ def mode_mult(*numbers: BatchedRange) -> Value:
         return Array(values[modes, None])
     sizes = modes.sum(-1)
     if len(found.failures) == (sizes.min() == 0):  # no lane has another error
-        columns = by_lane(
-            Array(values[modes]), sizes, np.ones_like(sizes), ExcelError(NA, _NO_MODE)
-        )
-        if columns is not None:
-            return columns
+        none = ExcelError(NA, _NO_MODE)
+        return by_lane(Array(values[modes]), sizes, np.ones_like(sizes), none)
     raise Unbatchable
 
 
@@ -110,9 +107,7 @@ def frequency(data_array: BatchedRange, bins_array: BatchedRange) -> Value:
     kept = np.ones(counts.shape, np.bool_)
     kept[..., :-1] = given.present
     sizes = kept.sum(-1)
-    if (columns := by_lane(Array(counts[kept]), sizes, np.ones_like(sizes), None)) is None:
-        raise Unbatchable
-    return columns
+    return by_lane(Array(counts[kept]), sizes, np.ones_like(sizes), None)
 
 
 @builtin("PROB", empty_is_default=True)

@@ -12,7 +12,6 @@ import numpy as np
 
 from pylambda.functions.kinds import Cells, Int, Text, Texts
 from pylambda.functions.registry import XLFN, builtin, unlisted
-from pylambda.functions.repeats import by_lane
 from pylambda.functions.text.characters import characters_of
 from pylambda.functions.text.forms import Declined, Switch, check_length, only, text_function
 from pylambda.functions.text.replacements import expanded, simple_replacement
@@ -27,6 +26,7 @@ from pylambda.values.memory import Exhausted
 from pylambda.values.pool import Pool
 from pylambda.values.references import Ref
 from pylambda.values.scalars import OMITTED, TEXT
+from pylambda.values.strands import by_lane
 
 T = TypeVar("T")
 

@@ -15,9 +15,11 @@ from pylambda.functions.text.forms import Declined, check_length, only, text_fun
 from pylambda.values.arrays import Array, Floats, Indexes, fail_where
 from pylambda.values.errors import VALUE, Fault
 from pylambda.values.limits import MAX_TEXT
+from pylambda.values.memory import characters_in
 from pylambda.values.pool import Pool
 from pylambda.values.scalars import TEXT
 
+_LONG = 100  # characters, which take longer to lay in a buffer than a call for their text does
 _NEGATIVE = "the number of characters is negative"
 _OUTSIDE = "the start is before 1, or the number of characters is negative"
 
@@ -27,6 +29,12 @@ def as_counts(numbers: Floats) -> Indexes:
 
 
 def _lengths(text: Texts) -> Floats:
+    assert text.pool is not None
+    if (
+        text.pool.stored.dtype.kind == "O"
+        and characters_in(text.pool.stored) > _LONG * text.pool.size
+    ):
+        raise Declined
     return characters_of(text).lengths.astype(np.float64)
 
 

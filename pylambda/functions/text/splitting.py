@@ -10,7 +10,7 @@ import numpy as np
 
 from pylambda.functions.kinds import Flag, Plain, Range, Text
 from pylambda.functions.registry import XLFN, builtin, declared
-from pylambda.functions.repeats import by_lane, for_each_setting
+from pylambda.functions.repeats import for_each_setting
 from pylambda.functions.text.characters import cut, pieces_of, points_of
 from pylambda.functions.text.forms import Declined, Switch, as_switch, joined_texts
 from pylambda.functions.text.joining import texts_in
@@ -21,6 +21,7 @@ from pylambda.values.errors import CALC, NA, VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.pool import Pool
 from pylambda.values.scalars import ERROR, OMITTED, TEXT, Scalar
+from pylambda.values.strands import by_lane
 
 _USUAL_PIECE = 4  # characters, to size a batch before it is split
 _SHORT_TEXT = 200  # whose pieces need not be counted towards the limit on memory
