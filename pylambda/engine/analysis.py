@@ -22,6 +22,7 @@ from pylambda.engine.steps import (
 )
 from pylambda.functions.kinds import Mode, Sees
 from pylambda.functions.registry import Builtin
+from pylambda.values.scalars import ORDINARY
 
 _MOST_CHEAP_STEPS = 24
 
@@ -39,6 +40,22 @@ def _is_arithmetic(step: Step) -> bool:
     if type(step) is Operation:
         return step.sign != "&"
     return isinstance(step, Constant | Local | Let | Choice | Hoisted)
+
+
+def works_cell_by_cell(step: Step) -> bool:
+    """Whether each cell of its result comes of just that cell of each slot."""
+    return all(map(_works_cell_by_cell_itself, step.walk()))
+
+
+def _works_cell_by_cell_itself(step: Step) -> bool:
+    if type(step) is BuiltinCall:
+        count = len(step.children)
+        return step.builtin.accepts(count) and step.builtin.is_elementwise(count)
+    if type(step) is Constant:
+        return type(step.value) in ORDINARY
+    return (
+        step.builtin.name == "IF" if isinstance(step, Choice) else type(step) in (Local, Operation)
+    )
 
 
 def is_repeatable(step: Step) -> bool:

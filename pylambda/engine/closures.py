@@ -167,6 +167,10 @@ class MakeClosure(Step):
         super().__init__(captured, span)
         self.code = code
 
+    @property
+    def captured_slots(self) -> list[int]:
+        return [min(child.free) for child in self.children]
+
     def run(self, frame: Frame) -> Value:
         return Closure(self.code, [child.run(frame) for child in self.children])
 

@@ -12,13 +12,12 @@ from typing import Any, Final
 
 import numpy as np
 
-from pylambda.engine.analysis import Demand, is_harmless, is_repeatable
+from pylambda.engine.analysis import Demand, is_harmless
 from pylambda.engine.betting import Bettor
 from pylambda.engine.compiler import Turn, as_rows, compile_loop
 from pylambda.engine.fold_plans import STATE, FoldPlan, Stretch
 from pylambda.engine.forms import (
     MOST_CELLS,
-    TYPE_OF_KIND,
     Layout,
     NotUnrollable,
     bare_layout,
@@ -38,7 +37,7 @@ from pylambda.values.errors import ExcelError
 from pylambda.values.limits import batching
 from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.references import Ref
-from pylambda.values.scalars import NUMBER, ORDINARY
+from pylambda.values.scalars import NUMBER, ORDINARY, TYPE_OF_KIND
 
 _ANYTHING: Final = Layout((None,))
 # A lost bet costs about as much as this many won ones save.
@@ -56,7 +55,7 @@ def looped(stretch: Stretch, state: Value) -> Value:
     plan, _, length, _, trail = stretch
     run = _Run(stretch, state)
     plan.steps += length
-    if is_repeatable(plan.rest):  # or a step that is done again would draw other random numbers
+    if plan.is_repeatable:  # or a step that is done again would draw other random numbers
         run.bet()
     if type(run.state) is ExcelError and batching.levels and is_harmless(plan.rest):
         run.keep_error()

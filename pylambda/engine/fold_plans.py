@@ -4,7 +4,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any, Final, NamedTuple
 
-from pylambda.engine.analysis import Demand, Demands, demands, is_harmless, recurses
+from pylambda.engine.analysis import Demand, Demands, demands, is_harmless, is_repeatable, recurses
 from pylambda.engine.branches import Branch
 from pylambda.engine.closures import Code, MakeClosure
 from pylambda.engine.fold_ahead import Ahead, Guard
@@ -102,6 +102,10 @@ class FoldPlan:
     def demands_of_result(self) -> Demands:
         """The same, given that REDUCE hands its last result to a caller that may want anything."""
         return {} if self.scan else demands(self.rest, Demand.ADDRESS)
+
+    @cached_property
+    def is_repeatable(self) -> bool:
+        return is_repeatable(self.rest)
 
     @cached_property
     def grows(self) -> bool:

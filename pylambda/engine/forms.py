@@ -11,7 +11,7 @@ from pylambda.functions.arrays.access import COLUMNS, ROWS
 from pylambda.values.arrays import Array, Plane, Shape
 from pylambda.values.batches import Value
 from pylambda.values.memory import LARGE_ARRAY
-from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
+from pylambda.values.scalars import LOGICAL, NUMBER, TYPE_OF_KIND
 
 MOST_CELLS: Final = 32
 _LONGEST_LISTED: Final = 200_000  # cells, which take four times the memory in a list
@@ -19,7 +19,6 @@ _LONGEST_LISTED: Final = 200_000  # cells, which take four times the memory in a
 LONGEST_COPIED: Final = 3000
 LONGEST_SCANNED: Final = 400
 _SHORT_OF_NUMBERS: Final = 40
-TYPE_OF_KIND: Final[dict[int, type]] = {NUMBER: float, TEXT: str, LOGICAL: bool}
 
 
 class NotUnrollable(Exception):

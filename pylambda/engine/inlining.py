@@ -5,7 +5,7 @@ from itertools import count
 from typing import Final, NamedTuple
 
 from pylambda.engine.analysis import size_with_callees
-from pylambda.engine.closures import Apply, Closure, Code
+from pylambda.engine.closures import Apply, Closure, Code, MakeClosure
 from pylambda.engine.names import known_lambda
 from pylambda.engine.steps import FIRST_PARAMETER, Constant, Hoisted, Let, Local, Step
 from pylambda.values.batches import Value
@@ -20,7 +20,7 @@ class Helper(NamedTuple):
 
     slot: int
     code: Code
-    captured: range
+    captured: Sequence[int]
 
 
 def opened(closure: Closure) -> tuple[dict[int, Value], tuple[Helper, ...]]:
@@ -41,6 +41,8 @@ def inlined(step: Step, new_slots: Iterator[int], helpers: Sequence[Helper]) -> 
     """With each call of a small LAMBDA that is named, or one of `helpers`, written as a LET."""
     if type(step) is Hoisted:
         return step
+    if type(step) is Let:
+        return _inlined_let(step, new_slots, helpers)
     step = step.with_children([inlined(child, new_slots, helpers) for child in step.children])
     if type(step) is not Apply or (callee := _callee(step.children[0], helpers)) is None:
         return step
@@ -55,6 +57,19 @@ def inlined(step: Step, new_slots: Iterator[int], helpers: Sequence[Helper]) -> 
     if len([*body.walk()]) > 2 * _MOST_STEPS:  # as helpers that call each other may come to
         return step
     return Let(slots, [*arguments, body], step.span)
+
+
+def _inlined_let(step: Let, new_slots: Iterator[int], helpers: Sequence[Helper]) -> Step:
+    """The LAMBDAs that it names are helpers too, and are not made unless something wants them."""
+    made = {s: child for s, child in zip(step.slots, step.children) if type(child) is MakeClosure}
+    own = [Helper(slot, each.code, each.captured_slots) for slot, each in made.items()]
+    children = [inlined(child, new_slots, [*helpers, *own]) for child in step.children]
+    slots: list[int] = []
+    kept, wanted = [children[-1]], children[-1].free
+    for slot, child in reversed([*zip(step.slots, children)]):
+        if slot in wanted or slot not in made:
+            slots, kept, wanted = [slot, *slots], [child, *kept], wanted | child.free
+    return Let(slots, kept, step.span)
 
 
 def _callee(step: Step, helpers: Sequence[Helper]) -> Helper | None:

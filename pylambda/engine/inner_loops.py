@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
@@ -13,6 +14,7 @@ from pylambda.engine.closures import MakeClosure
 from pylambda.engine.forms import MOST_CELLS, Cells, NotUnrollable
 from pylambda.engine.inlining import relocated
 from pylambda.engine.steps import BuiltinCall, Local, Step
+from pylambda.values.arrays import Shape
 from pylambda.values.scalars import OMITTED, Omitted
 
 if TYPE_CHECKING:
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
 
 # The arguments before the LAMBDA, and the LAMBDA's own.
 _COUNTS: Final = {
-    "MAP": (1, 2, 3), "BYROW": (1,), "BYCOL": (1,), "REDUCE": (2,), "MAKEARRAY": (2,),
+    "MAP": (1, 2, 3), "BYROW": (1,), "BYCOL": (1,), "MAKEARRAY": (2,), "REDUCE": (2,),
+    "SCAN": (2,),
 }  # fmt: skip
 
 
@@ -40,12 +43,16 @@ def written_out(writer: "Unroller", loop: BuiltinCall, *arguments: Form) -> Form
     call, name = _caller(writer, loop), loop.builtin.name
     if name == "MAKEARRAY":
         arguments = _positions(*map(writer.setting, arguments))
-    arrays = arguments[name == "REDUCE" :]
+    arrays = arguments[name in ("REDUCE", "SCAN") :]
     if {*map(type, arrays)} != {Cells} or len({array.plane.shape for array in arrays}) > 1:
         return None
     if name == "REDUCE":
-        return _folded(writer, call, arguments[0], arrays[0].along())
+        return _folded(writer, call, arguments[0], arrays[0].along())[-1]
     plane = arrays[0].plane
+    if name == "SCAN":
+        return _as_cells(
+            writer, _folded(writer, call, arguments[0], arrays[0].along()), plane.shape
+        )
     elements: Iterable[Sequence[Form]]
     if name == "BYROW":
         elements, shape = [[Cells(row[None])] for row in plane], (len(plane), 1)
@@ -53,7 +60,11 @@ def written_out(writer: "Unroller", loop: BuiltinCall, *arguments: Form) -> Form
         elements, shape = [[Cells(line[:, None])] for line in plane.T], (1, plane.shape[1])
     else:
         elements, shape = zip(*[array.along() for array in arrays]), plane.shape
-    results = [writer.cells(call(*element)).along() for element in elements]
+    return _as_cells(writer, [call(*element) for element in elements], shape)
+
+
+def _as_cells(writer: "Unroller", forms: list[Form], shape: Shape) -> Cells:
+    results = [writer.cells(form).along() for form in forms]
     if max(map(len, results)) > 1:
         raise NotUnrollable
     return Cells.of([result[0] for result in results], shape)
@@ -68,21 +79,21 @@ def _positions(rows: Any, columns: Any) -> tuple[Cells, ...]:
     return tuple([Cells.of([*map(py.literal, each)], shape) for each in numbers])
 
 
-def _folded(writer: "Unroller", call: Callable[..., Form], last: Form, cells: list[Form]) -> Form:
-    if writer.type_of(last) is Omitted:
-        last = cells.pop(0)
-    elif writer.type_of(last) is None:
-        writer.lose_if(py.compare(last, ast.Is, writer.constant(OMITTED)))
-    for cell in cells:
-        last = call(last, cell)
-    return last
+def _folded(
+    writer: "Unroller", call: Callable[..., Form], start: Form, cells: list[Form]
+) -> list[Form]:
+    """The state after each cell."""
+    if writer.type_of(start) is Omitted:
+        return [*accumulate(cells, call)]
+    if writer.type_of(start) is None:
+        writer.lose_if(py.compare(start, ast.Is, writer.constant(OMITTED)))
+    return [*accumulate([start, *cells], call)][1:]
 
 
 def _caller(writer: "Unroller", loop: BuiltinCall) -> Callable[..., Form]:
     function = loop.children[-1]
     if type(function) is MakeClosure:
-        captured = [min(child.free) for child in function.children]
-        slots, body = relocated(function.code, writer.spare_slots, captured)
+        slots, body = relocated(function.code, writer.spare_slots, function.captured_slots)
     else:
         slots = [next(writer.spare_slots) for _ in loop.children[1:]]
         body = BuiltinCall(function.value, [*map(Local, slots)], loop.span)  # type: ignore[attr-defined]

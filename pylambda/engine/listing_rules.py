@@ -6,7 +6,7 @@ the bet on any value for which the built-in would give an error.
 
 import ast
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain, compress
 from operator import itemgetter
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from pylambda.engine import python_tree as py
 from pylambda.engine.betting import Form
-from pylambda.engine.forms import LONGEST_SCANNED, Cells, Listing
+from pylambda.engine.forms import LONGEST_SCANNED, Cells, Listing, NotUnrollable
 from pylambda.engine.listings import (
     abreast,
     as_cells,
@@ -151,6 +151,8 @@ def _item_at(items: list[Any], breadth: int, line: float, place: float) -> Any:
 
 
 def _index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> Form:
+    if Cells in map(type, positions):
+        return _gather(writer, step, array, positions)
     if len(positions) == 2 and type(array) in (Cells, Listing):
         for axis, (position, other) in ((ROWS, positions), (COLUMNS, positions[::-1])):
             is_fixed = type(other) is ast.Constant or other is writer.constant(OMITTED)
@@ -183,6 +185,19 @@ def _index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> For
         index = py.binary(writer.invoke(int, line), ast.Mult, py.literal(breadth))
         index = py.binary(index, ast.Add, py.literal(int(at) - 1 - breadth))
     return writer.set(py.item(items, index), kind)
+
+
+def _gather(writer: "Unroller", step: Step, array: Form, positions: Sequence[Form]) -> Form:
+    if (listing := as_listing(writer, array)) is None or Listing in map(type, positions):
+        return None
+    listing = listing._replace(items=at_hand(writer, listing), appended=())
+
+    def cell_at(*position: ast.expr) -> ast.expr:
+        if type(cell := _index(writer, step, listing, *position)) is not ast.Name:
+            raise NotUnrollable
+        return cell
+
+    return writer.cell_by_cell(cell_at, positions)
 
 
 def _size(axis: int, writer: "Unroller", step: Step, array: Form) -> Form:

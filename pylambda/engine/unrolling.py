@@ -11,7 +11,7 @@ from typing import Any, Final
 import numpy as np
 
 from pylambda.engine import python_tree as py
-from pylambda.engine.analysis import Demand
+from pylambda.engine.analysis import Demand, works_cell_by_cell
 from pylambda.engine.betting import Bettor, Form
 from pylambda.engine.branches import Branch
 from pylambda.engine.forms import MOST_CELLS, Cells, Listing, NotUnrollable
@@ -112,7 +112,7 @@ class Unroller(Bettor):
             step = step.with_children([_as_arrays(step, child) for child in step.children])
         return super().form(step.apart() if type(step) is Fused else step, demand)
 
-    def _cell_by_cell(self, work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
+    def cell_by_cell(self, work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
         if any([type(form) is Listing and form.length is None for form in forms]):
             return line_by_line(self, work, forms)
         planes = [self.cells(form).plane for form in forms]
@@ -131,7 +131,7 @@ class Unroller(Bettor):
             return super().operate(step, left, right)
         if step.sign in COMPARISONS:  # so that each result is known to be a logical
             left, right = self._like(left, right), self._like(right, left)
-        return self._cell_by_cell(partial(super().operate, step), [left, right])
+        return self.cell_by_cell(partial(super().operate, step), [left, right])
 
     def _like(self, form: Form, other: Form) -> Form:
         """Bet that a scalar is of the one type that the other's cells have."""
@@ -151,15 +151,37 @@ class Unroller(Bettor):
     def choose(self, step: Branch, first: Form, demand: Demand) -> Form:
         if not _has_array([first]):
             return super().choose(step, first, demand)
+        if type(first) is Cells and (lazily := self._each_its_own_option(step, first)):
+            return lazily
         picks: dict[str, Callable[..., ast.expr]] = {"IF": self._if, "CHOOSE": self._choose}
         pick = picks.get(step.builtin.name, self._unless_error)
         options = [self.form(option, Demand.VALUE) for option in step.children[1:]]
-        return self._cell_by_cell(pick, [first, *options])
+        return self.cell_by_cell(pick, [first, *options])
+
+    def _each_its_own_option(self, step: Branch, first: Cells) -> Form:
+        """An option that a cell does not take then costs nothing, and may well be an error."""
+        options = step.children[1:]
+        if step.builtin.name != "IF" or not all(map(works_cell_by_cell, options)):
+            return None
+        forms = {slot: self.locals[slot] for option in options for slot in sorted(option.free)}
+        shapes = {form.plane.shape for form in forms.values() if type(form) is Cells}
+        if Listing in map(type, forms.values()) or not shapes <= {first.plane.shape}:
+            return None
+        choose = super().choose
+
+        def pick(truth: ast.expr, *cells: ast.expr) -> ast.expr:
+            self.locals.update(zip(forms, cells))
+            return self.cell(choose(step, self._as_truth(truth), Demand.VALUE))
+
+        result = self.cell_by_cell(pick, [first, *forms.values()])
+        self.locals.update(forms)
+        return result
+
+    def _as_truth(self, cell: ast.expr) -> ast.expr:
+        return self.whole(cell if self.type_of(cell) is float else self.insist(cell, bool))
 
     def _if(self, truth: ast.expr, if_true: ast.expr, if_false: ast.expr) -> ast.expr:
-        if self.type_of(truth) is not float:
-            truth = self.insist(truth, bool)
-        self.check([truth])
+        truth = self._as_truth(truth)
         blocks: list[list[ast.stmt]] = [[], []]
         merged: ast.expr = super().merged([self.cell(if_true), self.cell(if_false)], blocks)
         self.block.append(py.when(truth, *blocks))
@@ -180,7 +202,7 @@ class Unroller(Bettor):
         if {type(form) for form in forms} != {Cells} or len({f.plane.shape for f in forms}) > 1:
             raise NotUnrollable
         merge = super().merged
-        return self._cell_by_cell(lambda *cells: merge(cells, blocks), forms)
+        return self.cell_by_cell(lambda *cells: merge(cells, blocks), forms)
 
     def call(self, step: BuiltinCall, forms: list[Form], demand: Demand) -> Form:
         builtin, name = step.builtin, step.builtin.name
@@ -191,7 +213,7 @@ class Unroller(Bettor):
             return super().call(step, forms, demand)
         if builtin.is_elementwise(len(forms)):
             call = super().call
-            return self._cell_by_cell(lambda *cells: call(step, [*cells], Demand.VALUE), forms)
+            return self.cell_by_cell(lambda *cells: call(step, [*cells], Demand.VALUE), forms)
         # A listing may be shorter than it should be, which its own rules allow for.
         moves = [self._moved, self._by_rule][:: -1 if Listing in map(type, forms) else 1]
         for way in (*moves, self._aggregated, self._multiplied):
@@ -255,7 +277,7 @@ class Unroller(Bettor):
             return None
         if any([self.type_of(cell) not in (float, None) for f in forms for cell in f.along()]):
             return None
-        planes = [self._cell_by_cell(self.number, [form]).plane for form in forms]
+        planes = [self.cell_by_cell(self.number, [form]).plane for form in forms]
         if step.builtin.name == "SUMPRODUCT":
             if len({plane.shape for plane in planes}) > 1:
                 return None

@@ -370,6 +370,8 @@ def share_pool(arrays: Sequence[Array]) -> tuple[Sequence[Array], Pool | None]:
     pools = {array.pool for array in arrays if array.pool is not None}
     if len(pools) <= 1:
         return arrays, next(iter(pools), None)
+    if sum([pool.size for pool in pools]) <= _FEW_CELLS and {a.kind for a in arrays} == {TEXT}:
+        return _sharing_few_texts(arrays)
     arrays = [array.compact() for array in arrays]
     offsets: dict[Pool, int] = {}
     size = 0
@@ -389,6 +391,14 @@ def share_pool(arrays: Sequence[Array]) -> tuple[Sequence[Array], Pool | None]:
         return Array(array.data + shift, array.kind, shared, array.mixture)
 
     return [moved(array) for array in arrays], shared
+
+
+def _sharing_few_texts(arrays: Sequence[Any]) -> tuple[Sequence[Array], Pool]:
+    """Each text is pooled once, or the pool of a fold's state would grow with every step."""
+    numbers: dict[str, int] = {}
+    codes = [[numbers.setdefault(t, len(numbers)) for t in array.pool.texts()] for array in arrays]
+    pool = Pool.of_texts([*numbers])
+    return [Array(np.array(own).take(a.data), TEXT, pool) for a, own in zip(arrays, codes)], pool
 
 
 def choose(mask: Mask, if_true: Array, if_false: Array) -> Array:

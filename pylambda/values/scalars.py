@@ -89,6 +89,7 @@ KIND_OF_TYPE: Final[dict[type, int]] = {
     type(None): BLANK,
     Omitted: BLANK,
 }
+TYPE_OF_KIND: Final[dict[int, type]] = {KIND_OF_TYPE[each]: each for each in ORDINARY}
 
 
 def kind_of(value: object) -> int:

@@ -21,7 +21,7 @@ SCALARS = [
     "REDUCE({s},{a},LAMBDA(p,q,p*0.5+q+({s})))", "REDUCE(,{a},MAX)",
     "REDUCE(0,{a},LAMBDA(p,q,p+ISREF(q)))",
     "LET(q,{s},q*q+{s})", "@({a})", 'TEXTJOIN("|",{k},{a})', 'TEXTJOIN("|",TRUE,{s},{a})',
-    "CONCAT({a})",
+    "CONCAT({a})", "LET(q,{s},f,LAMBDA(p,IF(p>q,p,v)),f({s})+f(v))",
 ]  # fmt: skip
 ARRAYS = [
     "({a})+({s})", "({a})-({a})", "({a})*({a})", "({a})>({s})", "ABS({a})", "MOD({a},2)",
@@ -35,6 +35,9 @@ ARRAYS = [
     "MMULT({a},{a})", "MMULT({a},{{0.5,1;0.25,0}})", "LARGE({a},{{1,2}})", "FILTER({a},({a})>0)",
     "SEQUENCE({i},{i},{k},{k})", "INDEX(grid,{i},0)", "Twice({a})", "LET(r,{a},r-{s})",
     "({a})/({a})", "({a})^({s})", "SQRT({a})", "ROUND({a},{s})", "({a})*(({a})>{s})", "long*v",
+    "SCAN({s},{a},LAMBDA(p,q,p*0.5+q))", "SCAN(,{a},LAMBDA(p,q,IF(q>1,p,{s})))", "INDEX({a},{a})",
+    "INDEX({a},{a},{i})", "LET(r,{a},IF(r>1,v/(r-1),IF(state=0,LEFT(r,v),r&state)))",
+    "LET(q,{s},f,LAMBDA(p,[o],p*q+v),g,LAMBDA(p,f(p)-1),g({a})+MAP({s},f))",
     "HSTACK({a},{a})", "SORT({a},2)", "({a})&({s})", "({a})=({s})", "near({a})",
     "BYCOL({a},MAX)", "BYROW({a},LAMBDA(p,SUM(p)-({s})))", "MAP({a},LAMBDA(p,IF(p>1,p,{s})))",
     "MAKEARRAY({i},2,LAMBDA(p,q,INDEX(state,p,1)+q*({s})))", "MAP({a},{a},LAMBDA(p,q,p-q))",

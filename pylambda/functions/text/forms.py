@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import repeat, takewhile
+from math import prod
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -17,12 +18,11 @@ from pylambda.values.errors import VALUE, Fault
 from pylambda.values.limits import MAX_TEXT
 from pylambda.values.pool import Pool
 from pylambda.values.references import Ref
-from pylambda.values.scalars import NUMBER, TEXT, Scalar
+from pylambda.values.scalars import TEXT, TYPE_OF_KIND, Scalar
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 
 FEW_CELLS = 40  # up to here, a loop beats an array form
-_TYPE_OF_KIND = {NUMBER: float, TEXT: str}
 _MOST_JOINED = 1 << 26
 _CONVERSIONS: dict[type, Callable[[Any], Any]] = {str: to_text, float: to_number}
 _EXACT_TYPES: dict[Any, type] = {Text: str, Num: float, Num | None: float}
@@ -97,17 +97,22 @@ def _shortcut(
 def _on_few_cells(
     body: Callable[..., Any], exact: tuple[type, ...], arguments: list[Any], types: list[type]
 ) -> Array | None:
-    """A loop beats NumPy's overhead on one small array that needs no conversion."""
-    position = types.index(Array)
-    array = arguments[position]
-    if array.data.size > FEW_CELLS or array.data.ndim > 2:
+    """A loop beats NumPy's overhead on small arrays of one shape that need no conversion."""
+    shape = arguments[types.index(Array)].data.shape
+    if len(shape) > 2 or prod(shape) > FEW_CELLS or len(arguments) > len(exact):
         return None
-    given = [*types[:position], _TYPE_OF_KIND.get(array.kind), *types[position + 1 :]]
-    if tuple(given) != exact[: len(given)]:
-        return None
-    columns: list[Iterable[Any]] = [*map(repeat, arguments)]
-    columns[position] = array.cells()
-    return Array.of_cells([*map(body, *columns)], array.shape)
+    columns: list[Iterable[Any]] = []
+    for value, wanted in zip(arguments, exact):
+        if type(value) is wanted:
+            columns.append(repeat(value))
+        elif type(value) is Array and (TYPE_OF_KIND.get(value.kind), value.shape) == (
+            wanted,
+            shape,
+        ):
+            columns.append(value.cells())
+        else:
+            return None
+    return Array.of_cells([*map(body, *columns)], shape)
 
 
 def _on_arrays(form: Builtin, arguments: list[Any], types: list[type]) -> Value:
