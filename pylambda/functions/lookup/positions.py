@@ -1,6 +1,6 @@
 """Where a reference is, how large it is, and references at a distance from it."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from pylambda.functions.arrays.access import COLUMNS, ROWS, Unread
 from pylambda.functions.kinds import Batched, Cells, Int, Plain, RawCells, Reference, Texts
 from pylambda.functions.lookup.reference_arrays import references_for
 from pylambda.functions.registry import XLFN, builtin, declared
-from pylambda.values.arrays import Array
+from pylambda.values.arrays import Array, Floats
 from pylambda.values.batches import Unbatchable, Value, common_lanes, each_group, lane_numbers
 from pylambda.values.context import here
 from pylambda.values.errors import NA, REF, VALUE, ExcelError, Fault
@@ -37,11 +37,19 @@ def corner_of(reference: Value) -> tuple[Sheet, Any, Any]:
     raise Fault(VALUE, "only a range will do here, not a computed value")
 
 
+@cache
+def _all_rows() -> Floats:
+    """`INDEX(ROW(A:A), n)` and the like want only a few, but may ask often."""
+    return np.arange(1.0, MAX_ROWS + 1)[:, None]
+
+
 @builtin("ROW")
 def row(reference: Batched = OMITTED) -> Value:
     """Even for one cell the result is an array, unless the cell is left out."""
     if reference is OMITTED:
         return float(here().row)
+    if type(reference) is Ref and reference.rows > MAX_ROWS // 2:
+        return Array(_all_rows()[reference.top - 1 : reference.bottom])
     top = corner_of(reference)[1]
     return Array(np.add.outer(top, np.arange(reference.rows, dtype=float))[..., None])  # type: ignore[union-attr]
 
