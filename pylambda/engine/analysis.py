@@ -65,12 +65,17 @@ def is_repeatable(step: Step) -> bool:
 
 def is_harmless(step: Step) -> bool:
     """Whether it may be run where it is not wanted: a loop might take any time there."""
-    calls = [each for each in step.walk() if isinstance(each, BuiltinCall)]
-    return is_repeatable(step) and not any([call.builtin.loops for call in calls])
+    return is_repeatable(step) and not any(map(_may_loop, step.walk()))
+
+
+def _may_loop(step: Step) -> bool:
+    return type(step) is Apply or (isinstance(step, BuiltinCall) and step.builtin.loops)
 
 
 def _is_repeatable_itself(step: Step) -> bool:
-    if type(step) is NameUse and not step.named.is_lambda:
+    if type(step) is NameUse:
+        if step.named.is_resolving:
+            return False
         code = step.named.closure.code
         if is_repeatable not in code.derived:
             code.derived[is_repeatable] = False  # should the name lead back to itself
@@ -82,7 +87,9 @@ def _is_repeatable_itself(step: Step) -> bool:
         return step.builtin.loops and any(map(is_written_in_place, step.children[-1:]))
     if isinstance(step, BuiltinCall):
         return not step.builtin.volatile
-    return type(step) not in (Apply, NameUse)
+    if type(step) is Apply:
+        return type(callee := step.children[0]) is NameUse and callee.named.is_lambda
+    return True
 
 
 def is_written_in_place(function: Step) -> bool:
@@ -110,6 +117,18 @@ def recurses(step: Step) -> bool:
         if (closure := known_lambda(each)) and closure.code in _reachable(closure.code):
             return True
     return False
+
+
+def recursions_through(code: Code) -> list[Code]:
+    """The named LAMBDAs in which this one is written, and which it calls in turn."""
+    if recursions_through not in code.derived:
+        code.derived[recursions_through] = [
+            named
+            for named in _reachable(code)
+            if any([type(s) is MakeClosure and s.code is code for s in _steps_within(named.body)])
+        ]
+    found: list[Code] = code.derived[recursions_through]
+    return found
 
 
 def is_worth_remembering(code: Code) -> bool:

@@ -1,6 +1,7 @@
 """IF, CHOOSE, IFERROR and IFNA, which run only the options that they need."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -120,7 +121,7 @@ class Branch(Choice):
         numbers = [n for n in range(len(self.children)) if np.count_nonzero(wanted == n)]
         own = own.flagged(True)
         if len(numbers) == 1:
-            return self.children[numbers[0]].run(frame) if numbers[0] else own
+            return self._in_all_lanes(self.children[numbers[0]], frame) if numbers[0] else own
         if OWN not in numbers and (shared := self._shared_call()):
             slots = list(shared.free - {_FIRST})
             return shared.run(
@@ -135,6 +136,15 @@ class Branch(Choice):
         if len(known) == len(numbers):
             return self._merged(first, wanted, known, frame)
         return self._masked(first, wanted[..., 0, 0], numbers, known, frame)
+
+    def _in_all_lanes(self, option: Step, frame: Frame) -> Value:
+        if self._has(recurses, option):
+            lanes = common_lanes([frame[slot] for slot in option.free])
+            if lanes and 3 * prod(lanes) < frame[CLOSURE].code.scope.fewest_recursing_lanes:
+                everyone = np.arange(prod(lanes))
+                results = run_in_lanes(option, frame, everyone, lanes, True)
+                return pack([results], [everyone], lanes)
+        return option.run(frame)
 
     def _merged(self, first: Array, wanted: Plane, known: dict[int, Value], frame: Frame) -> Value:
         merged = _merge_lanes(wanted, [*map(known.get, range(max(known) + 1))], [*known])

@@ -43,7 +43,7 @@ class Code:
 
     __slots__ = (
         "body", "derived", "entry", "fewest", "locals", "name", "parameters", "patience",
-        "scope",
+        "repeats_itself", "scope",
     )  # fmt: skip
 
     def __init__(self, scope: "Scope", parameters: Sequence[Parameter], name: str) -> None:
@@ -55,6 +55,7 @@ class Code:
         # Takes the closure, a value for every parameter, and the depth of this call.
         self.entry: Callable[[Closure, Sequence[Value], int], Value] = self._interpret
         self.derived: dict[object, Any] = {}  # what analyses have found out
+        self.repeats_itself = True  # until remembering its results has been found not to pay
         # The resolver fills these in.
         self.body = _UNFINISHED
         self.locals: list[None] = []
@@ -132,6 +133,13 @@ class Closure(Function):
         return ExcelError(
             VALUE, f"{self.name} takes {wanted} argument{'s' * (most != 1)}, not {count}"
         )
+
+    def branches_out(self) -> bool:
+        if not self.code.calls_others or batching.levels >= _MOST_RESTARTS:
+            return False
+        from pylambda.engine.analysis import recursions_through
+
+        return any([not named.repeats_itself for named in recursions_through(self.code)])
 
     def folds_at_once(self, count: int, outer: Shape) -> bool:
         code = self.code

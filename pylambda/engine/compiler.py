@@ -150,6 +150,8 @@ def _deliver_listing(writer: Unroller, layout: Layout, state: str, form: Form) -
         raise NotUnrollable
     if any([wanted not in (None, kind) for wanted, kind in zip(layout.types, listing.kinds)]):
         raise NotUnrollable
+    if getattr(listing.items, "id", "") in writer.fixed and not listing.appended:
+        raise NotUnrollable  # a later turn would append to the input
     if listing.items is not py.name(state):
         writer.block.append(py.assign(state, copied(writer, listing)))
     elif listing.appended:

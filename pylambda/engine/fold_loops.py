@@ -15,9 +15,11 @@ import numpy as np
 from pylambda.engine.analysis import Demand, is_harmless
 from pylambda.engine.betting import Bettor
 from pylambda.engine.compiler import Turn, as_rows, compile_loop
+from pylambda.engine.fold_inputs import Inputs
 from pylambda.engine.fold_plans import STATE, FoldPlan, Stretch
 from pylambda.engine.forms import (
-    MOST_CELLS,
+    ANYTHING,
+    LONGEST_SCANNED,
     Layout,
     NotUnrollable,
     bare_layout,
@@ -29,21 +31,19 @@ from pylambda.engine.steps import CLOSURE, DEPTH
 from pylambda.engine.unrolling import Unroller
 from pylambda.engine.writer import Writer
 from pylambda.functions.loops import trail_of
-from pylambda.functions.operators import values_of
 from pylambda.values.arrays import Array
-from pylambda.values.batches import Value, all_lanes, lane, lanes_of, select
+from pylambda.values.batches import Value, all_lanes, lane, select
 from pylambda.values.context import here
 from pylambda.values.errors import ExcelError
 from pylambda.values.limits import batching
-from pylambda.values.memory import LARGE_ARRAY
 from pylambda.values.references import Ref
-from pylambda.values.scalars import NUMBER, ORDINARY, TYPE_OF_KIND
+from pylambda.values.scalars import NUMBER, ORDINARY
 
-_ANYTHING: Final = Layout((None,))
 # A lost bet costs about as much as this many won ones save.
 _STEPS_TO_A_LOSS: Final = 20
 _MOST_CREDIT: Final = 4 * _STEPS_TO_A_LOSS
 _MOST_LOOPS: Final = 12  # compiled for one LAMBDA
+_USUAL_NAMES: Final = 40  # in a loop that the shortest fold repays
 _TAKING_APART: Final[dict[type[Writer], Callable[[Array], Layout | None]]] = {
     Unroller: cell_layout,
     Planer: bare_layout,
@@ -60,7 +60,7 @@ def looped(stretch: Stretch, state: Value) -> Value:
     if type(run.state) is ExcelError and batching.levels and is_harmless(plan.rest):
         run.keep_error()
     if run.done < length:
-        run.loop(Writer, _ANYTHING)
+        run.loop(Writer, ANYTHING)
     if trail is not None:
         states = run.states
         trail.append(
@@ -73,93 +73,6 @@ def looped(stretch: Stretch, state: Value) -> Value:
     return run.state
 
 
-class _Inputs:
-    """The values besides the state, laid out for a loop."""
-
-    def __init__(self, stretch: Stretch, writer: type[Writer]) -> None:
-        plan, frame, self._length, *_ = stretch
-        self._apart = _TAKING_APART.get(writer)
-        fixed, varying = [], []
-        self.fixed_parts: list[Value] = []
-        self.columns: list[list[Any]] = []
-        # Cells that are passed as their numbers, though REDUCE may have to give the reference.
-        self.cells: list[tuple[Value, list[Any]]] = []
-        for slot in plan.inputs:
-            value, demand = frame[slot], plan.demands.get(slot, Demand.VALUE)
-            is_result = plan.demands_of_result.get(slot) is Demand.ADDRESS
-            if lanes_of(value):
-                varying.append((slot, self._varying(value, demand, is_result)))
-            else:
-                fixed.append((slot, self._fixed(value, Demand.ADDRESS if is_result else demand)))
-        self.fixed, self.varying = tuple(fixed), tuple(varying)
-
-    def _fixed(self, value: Value, demand: Demand) -> Layout:
-        if type(value) is Ref and demand is Demand.VALUE:
-            value = value.value() if value.rows * value.columns < LARGE_ARRAY else value
-        cells = value
-        if (
-            type(value) is Ref
-            and demand < Demand.ADDRESS
-            and value.rows * value.columns <= MOST_CELLS
-        ):
-            cells = value.value()
-            is_numeric = type(cells) is float or (type(cells) is Array and cells.kind == NUMBER)
-            cells = cells if is_numeric else value
-        if self._apart and type(cells) is Array and (layout := self._apart(cells)):
-            self.fixed_parts += [*layout.parts(cells), value]
-            return layout
-        self.fixed_parts.append(value if type(cells) is Array else cells)
-        known = type(self.fixed_parts[-1])
-        return Layout((known if known in ORDINARY or known is Array else None,))
-
-    def _varying(self, value: Value, demand: Demand, is_result: bool) -> Layout:
-        length = self._length
-        if (
-            type(value) is Array
-            and value.scalar
-            and (value.origin is None or demand < Demand.ADDRESS)
-        ):
-            return self._scalars(value, demand, is_result)
-        if type(value) is Array and self._apart and (layout := self._apart(value)):
-            is_plain = value.origin is None or (
-                demand < Demand.ADDRESS and value.kind == NUMBER and not is_result
-            )
-            if is_plain and layout.bare is not None:
-                self.columns.append([*value.broadcast((length, value.rows, value.columns)).data])
-                return layout
-            if is_plain and (layout.types[0] is not None or value.mixture is not None):
-                cells = value.broadcast((length, *layout.shape))
-                plane = cells.objects() if cells.pool or cells.mixture is not None else cells.data
-                self.columns += plane.reshape(length, -1).T.tolist()
-                return layout
-        self.columns.append(all_lanes(value, (length,)))
-        return _ANYTHING
-
-    def _scalars(self, value: Array, demand: Demand, is_result: bool) -> Layout:
-        """A cell that holds a number is passed as that, and any other too if that is as good."""
-        column = all_lanes(values_of(value), (self._length,))
-        self.columns.append(column)
-        if value.origin is not None and is_result:
-            self.cells.append((value, column))
-        if (
-            value.origin is None
-            or value.kind == NUMBER
-            or (demand is Demand.VALUE and not is_result)
-        ):
-            return Layout((TYPE_OF_KIND.get(value.kind),))
-        for at in np.flatnonzero(np.resize(~value.where(NUMBER), self._length)).tolist():
-            column[at] = lane(value, (at,))
-        return _ANYTHING
-
-    def reference_for(self, number: float) -> Value:
-        """The cell that this very object was passed for, if any."""
-        for batch, column in self.cells:
-            for at in np.flatnonzero(batch.data == number).tolist():  # type: ignore[union-attr]
-                if column[at] is number:
-                    return lane(batch, (at,))
-        return number
-
-
 class _Run:
     def __init__(self, stretch: Stretch, state: Value) -> None:
         self.state = state
@@ -167,7 +80,7 @@ class _Run:
         self.states: list[Value] = []
         self.only_floats = True
         self._stretch = stretch
-        self._inputs: dict[object, _Inputs] = {}
+        self._inputs: dict[object, Inputs] = {}
 
     def bet(self) -> None:
         plan, frame, length, _, trail = self._stretch
@@ -220,8 +133,9 @@ class _Run:
     def loop(self, writer: type[Writer], layout: Layout) -> bool:
         """Go on for as long as a loop of this kind can. False if there is no such loop."""
         plan, frame, length, _, trail = self._stretch
-        if (way := _TAKING_APART.get(writer)) not in self._inputs:
-            self._inputs[way] = _Inputs(self._stretch, writer)
+        way = _TAKING_APART.get(writer), layout.axis * (layout.short == LONGEST_SCANNED)
+        if way not in self._inputs:
+            self._inputs[way] = Inputs(self._stretch, *way)
         inputs = self._inputs[way]
         demand = Demand.ADDRESS if trail is None else plan.demands.get(STATE, Demand.VALUE)
         turn = Turn(
@@ -256,13 +170,14 @@ def _compiled(
         written = sum(map(bool, loops.values()))
         if writer is not Writer and written >= _MOST_LOOPS:
             return None
-        # A loop that cannot be written costs as much as the shortest fold that repays one.
-        wasted = (len(loops) - written - 1) * here().scope.fewest_to_fold
-        if writer is Unroller and wasted > plan.steps:
+        fewest = here().scope.fewest_to_fold
+        if writer is Unroller and plan.wasted > plan.steps + fewest:
             return None
+        attempt = writer()
         try:
-            loops[writer, turn] = compile_loop(turn, writer(), samples)
+            loops[writer, turn] = compile_loop(turn, attempt, samples)
         except NotUnrollable:
             loops[writer, turn] = None
+            plan.wasted += max(fewest, fewest * len(attempt.types) // _USUAL_NAMES)
     loop: Callable[..., Any] | None = loops[writer, turn]
     return loop

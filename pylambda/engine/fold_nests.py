@@ -27,9 +27,9 @@ def flattened(stretch: Stretch, state: Value) -> tuple[Closure, Array] | None:
     closure, arrays = function.run(frame), source.run(frame)
     assert type(closure) is Closure
     # An inner REDUCE would start from its first element, were the state ever to be omitted.
-    if len(closure.code.parameters) != 2 or OMITTED in (state, *closure.captured):
+    if closure.code.calls_others or OMITTED in (state, *closure.captured):
         return None
-    if any([type(value) is Ragged for value in closure.captured]):
+    if len(closure.code.parameters) != 2 or Ragged in map(type, closure.captured):
         return None
     if type(arrays) is not Ragged:
         arrays = Ragged([arrays], np.zeros(length, np.intp), np.arange(length))

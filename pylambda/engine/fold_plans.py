@@ -43,6 +43,7 @@ class FoldPlan:
         self.inputs = sorted(self.rest.free - {STATE})
         self.loops: dict[object, Any] = {}  # as they are compiled
         self.steps = 0  # that they have been asked to take
+        self.wasted = 0  # steps, as which the loops that could not be written count
 
     def _can_go_ahead(self, step: Step, blind: bool) -> bool:
         """`blind` says that the state decides whether it runs, so it must be harmless if not."""

@@ -110,6 +110,9 @@ class Layout(NamedTuple):
         return Array.of_cells(parts, self.shape) if self.shape else parts[0]
 
 
+ANYTHING: Final = Layout((None,))
+
+
 def _types_down(array: Array, breadth: int) -> Kinds:
     """The types in each column, were the cells laid out in rows of `breadth`."""
     if array.mixture is None:
@@ -131,6 +134,14 @@ def bare_layout(array: Array) -> Layout | None:
     return (
         Layout((None,), bare=array.kind) if is_small and array.kind in (NUMBER, LOGICAL) else None
     )
+
+
+def input_listing(array: Array, axis: int) -> Layout | None:
+    """For a short array, or a batch of them, that goes with a listing along `axis`."""
+    lines = array if axis == ROWS else array.transposed()
+    if lines.rows * lines.columns > LONGEST_SCANNED or lines.columns > MOST_CELLS:
+        return None
+    return Layout(_types_down(lines, lines.columns), axis=axis)
 
 
 def listing_layouts(array: Array) -> list[Layout]:

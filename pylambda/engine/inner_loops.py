@@ -12,7 +12,7 @@ from pylambda.engine.analysis import Demand, is_written_in_place
 from pylambda.engine.betting import Form
 from pylambda.engine.closures import MakeClosure
 from pylambda.engine.forms import MOST_CELLS, Cells, NotUnrollable
-from pylambda.engine.inlining import relocated
+from pylambda.engine.inlining import inlined, relocated
 from pylambda.engine.steps import BuiltinCall, Local, Step
 from pylambda.values.arrays import Shape
 from pylambda.values.scalars import OMITTED, Omitted
@@ -94,6 +94,7 @@ def _caller(writer: "Unroller", loop: BuiltinCall) -> Callable[..., Form]:
     function = loop.children[-1]
     if type(function) is MakeClosure:
         slots, body = relocated(function.code, writer.spare_slots, function.captured_slots)
+        body = inlined(body, writer.spare_slots, ())
     else:
         slots = [next(writer.spare_slots) for _ in loop.children[1:]]
         body = BuiltinCall(function.value, [*map(Local, slots)], loop.span)  # type: ignore[attr-defined]

@@ -5,7 +5,6 @@ the bet on any value for which the built-in would give an error.
 """
 
 import ast
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain, compress
@@ -27,13 +26,13 @@ from pylambda.engine.listings import (
     length_of,
     part_across,
     strand_of,
+    taken,
+    undropped,
 )
 from pylambda.engine.steps import Step
 from pylambda.functions.arrays.access import COLUMNS, ROWS
 from pylambda.functions.arrays.slicing import taken_span
-from pylambda.functions.lookup.lookups import position_of
 from pylambda.functions.statistics.order import large_of, small_of
-from pylambda.functions.wildcards import has_wildcards
 from pylambda.values.scalars import OMITTED
 from pylambda.values.scale import identity_of
 
@@ -78,29 +77,38 @@ def _counts(writer: "Unroller", listing: Form, rows: Form, columns: Form) -> tup
     return (along, across) if listing.axis == ROWS else (across, along)
 
 
-def _sliced(writer: "Unroller", items: ast.expr, start: int | None, stop: int | None) -> ast.expr:
-    return writer.set(py.item(items, writer.constant(slice(start, stop))))
+def _cut(
+    writer: "Unroller", cut: Callable[..., slice], array: Form, rows: Form, columns: Form
+) -> Form:
+    """TAKE or DROP of a number of lines that varies."""
+    if type(array) is not Listing:
+        return None
+    along, across = (rows, columns) if array.axis == ROWS else (columns, rows)
+    if along is None or across not in (None, writer.constant(OMITTED)):
+        return None
+    span = writer.invoke(cut, writer.whole(writer.number(along)), py.literal(array.breadth))
+    writer.lose_if(py.negated(items := writer.set(py.item(copied(writer, array), span))))
+    return array._replace(items=items, appended=(), length=None)
 
 
 def _take(
     writer: "Unroller", step: Step, array: Form, rows: Form = None, columns: Form = None
 ) -> Form:
     if (counts := _counts(writer, array, rows, columns)) is None:
-        return None
+        return _cut(writer, taken, array, rows, columns)
     along, across = counts
     if not along:
         return part_across(writer, array, *taken_span(array.breadth, across or None))
-    if abs(count := along * array.breadth) > LONGEST_SCANNED:
+    if abs(along) * array.breadth > LONGEST_SCANNED:
         return None
-    items = _sliced(
-        writer, at_hand(writer, array), *((None, count) if count > 0 else (count, None))
-    )
+    span = writer.constant(taken(along, array.breadth))
     length = min(abs(along), array.length or abs(along))
-    taken = array._replace(items=items, appended=(), length=length)
+    items = writer.set(py.item(at_hand(writer, array), span))
+    part = array._replace(items=items, appended=(), length=length)
     if not across:
-        return taken
+        return part
     start, kept = taken_span(array.breadth, across)
-    plane = as_cells(writer, taken).plane
+    plane = as_cells(writer, part).plane
     return Cells(
         plane[:, start : start + kept] if array.axis == ROWS else plane[start : start + kept]
     )
@@ -110,14 +118,13 @@ def _drop(
     writer: "Unroller", step: Step, array: Form, rows: Form = None, columns: Form = None
 ) -> Form:
     if (counts := _counts(writer, array, rows, columns)) is None:
-        return None
+        return _cut(writer, undropped, array, rows, columns)
     if not counts[0]:
         return part_across(writer, array, max(counts[1], 0), array.breadth - abs(counts[1]))
     if counts[1] or (array.length and array.length <= abs(counts[0])):
         return None
-    count = counts[0] * array.breadth
-    items = _sliced(writer, copied(writer, array), *((count, None) if count > 0 else (None, count)))
-    writer.lose_if(py.negated(items))
+    span = writer.constant(undropped(counts[0], array.breadth))
+    writer.lose_if(py.negated(items := writer.set(py.item(copied(writer, array), span))))
     return array._replace(
         items=items, appended=(), length=array.length and array.length - abs(counts[0])
     )
@@ -150,7 +157,7 @@ def _item_at(items: list[Any], breadth: int, line: float, place: float) -> Any:
     return items[(int(line) - 1) * breadth + int(place) - 1]
 
 
-def _index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> Form:
+def index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> Form:
     if Cells in map(type, positions):
         return _gather(writer, step, array, positions)
     if len(positions) == 2 and type(array) in (Cells, Listing):
@@ -193,7 +200,7 @@ def _gather(writer: "Unroller", step: Step, array: Form, positions: Sequence[For
     listing = listing._replace(items=at_hand(writer, listing), appended=())
 
     def cell_at(*position: ast.expr) -> ast.expr:
-        if type(cell := _index(writer, step, listing, *position)) is not ast.Name:
+        if type(cell := index(writer, step, listing, *position)) is not ast.Name:
             raise NotUnrollable
         return cell
 
@@ -260,6 +267,21 @@ def _filter(writer: "Unroller", step: Step, array: Form, include: Form, *if_empt
     return listing._replace(items=items, appended=(), length=None)
 
 
+def _firsts(items: list[Any]) -> list[Any]:
+    firsts: dict[object, Any] = {}
+    for item in items:
+        firsts.setdefault(identity_of(item), item)
+    return [*firsts.values()]
+
+
+def _unique(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
+    listing = None if settings else as_listing(writer, array, ROWS)
+    if listing is None or listing.breadth > 1:
+        return None
+    items = writer.set(writer.invoke(_firsts, items_of(writer, listing)))
+    return listing._replace(items=items, appended=(), length=None)
+
+
 def _kth(at: Callable[..., Any], writer: "Unroller", step: Step, array: Form, k: Form) -> Form:
     if (listing := as_listing(writer, array)) is None or type(k) is Listing:
         return None
@@ -270,71 +292,6 @@ def _kth(at: Callable[..., Any], writer: "Unroller", step: Step, array: Form, k:
         return writer.insist(found, float)
 
     return Cells.of([*map(pick, k.along())], k.plane.shape) if type(k) is Cells else pick(k)
-
-
-def _seeker(step: Step) -> Callable[[float | str, list[Any]], Any]:
-    """An exact match. A list only ever grows, so one that is searched again is worth an index."""
-    last: list[Any] | None = None
-    positions: dict[object, int] = {}
-    indexed = 0
-
-    def seek(key: float | str, items: list[Any]) -> Any:
-        nonlocal last, positions, indexed
-        wanted = key.lower() if type(key) is str else key
-        if items is last:
-            while indexed < len(items):
-                positions.setdefault(identity_of(items[indexed]), indexed)
-                indexed += 1
-            at = positions.get(wanted, -1)
-        elif last is not None and len(items) > LONGEST_SCANNED:
-            raise ValueError
-        else:
-            last, positions, indexed = items, {}, 0
-            cells = [*map(str.lower, items)] if type(key) is str else items
-            at = cells.index(wanted) if wanted in cells else -1
-        return at + 1.0 if at >= 0 else step.placed(position_of(at))
-
-    return seek
-
-
-def _match(
-    modes: list[float], writer: "Unroller", step: Step, key: Form, array: Form, *given: Form
-) -> Form:
-    """`modes` are those that must be given, for the first exact match."""
-    if [*map(writer.setting, given)] not in (modes, [0.0]):
-        return None
-    kind, listing = writer.type_of(key), as_listing(writer, array)
-    if listing is None or kind not in (float, str) or listing.kinds != (kind,):
-        return None
-    if kind is str and modes:
-        writer.lose_if(writer.invoke(has_wildcards, key))
-    seek = writer.once(writer.invoke(_seeker, writer.constant(step)))
-    return writer.set(py.call(seek, writer.whole(key), at_hand(writer, listing)))
-
-
-def _last_not_above(items: list[float], key: float) -> float:
-    if items != sorted(items) or key < items[0]:
-        raise ValueError
-    return float(bisect_right(items, key))
-
-
-def _older_match(writer: "Unroller", step: Step, key: Form, array: Form, *given: Form) -> Form:
-    if [*map(writer.setting, given)] not in ([], [1.0]):
-        return _match([0.0], writer, step, key, array, *given)
-    listing = as_listing(writer, array) if writer.type_of(key) is float else None
-    if listing is None or listing.kinds != (float,):
-        return None
-    items = items_of(writer, listing)
-    return writer.set(writer.invoke(_last_not_above, items, writer.whole(key)), float)
-
-
-def _lookup(writer: "Unroller", step: Step, key: Form, array: Form, results: Form = None) -> Form:
-    if type(array) is not Cells or type(results) is not Cells:
-        return None
-    if array.plane.shape != results.plane.shape or array.whole is not None:
-        return None
-    position = _older_match(writer, step, key, array)
-    return position and _index(writer, step, results, position)
 
 
 def _split(writer: "Unroller", step: Step, text: Form, *delimiters: Form) -> Form:
@@ -372,18 +329,16 @@ RULES: Final[dict[str, Callable[..., Form]]] = {
     "DROP": _drop,
     "CHOOSEROWS": partial(_choose, ROWS),
     "CHOOSECOLS": partial(_choose, COLUMNS),
-    "INDEX": _index,
+    "INDEX": index,
     "ROWS": partial(_size, ROWS),
     "COLUMNS": partial(_size, COLUMNS),
     "SORT": _sort,
     "FILTER": _filter,
+    "UNIQUE": _unique,
     "AND": partial(_truth, all),
     "OR": partial(_truth, any),
     "SMALL": partial(_kth, small_of),
     "LARGE": partial(_kth, large_of),
-    "XMATCH": partial(_match, []),
-    "MATCH": _older_match,
-    "LOOKUP": _lookup,
     "TEXTSPLIT": _split,
     "TEXTJOIN": _join,
     "CONCAT": _join,

@@ -115,17 +115,21 @@ def part_across(writer: "Unroller", listing: Listing, start: int, count: int) ->
 
 
 def line_by_line(writer: "Unroller", work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
-    """`work` on each cell of some short listings of one shape, and on scalars."""
+    """`work` on each cell of some short listings, and of what is the same in all their lines."""
     listings = [form for form in forms if type(form) is Listing]
-    first, *others = listings
-    if not writer.short or Cells in map(type, forms):
+    axis = listings[0].axis
+    lines = [None if type(form) is Listing else writer.cells(form) for form in forms]
+    if not writer.short or any([each.axis != axis for each in listings]):
         raise NotUnrollable
-    if any([(each.axis, each.breadth) != (first.axis, first.breadth) for each in others]):
+    if any([line.plane.shape[axis] > 1 for line in lines if line]):
         raise NotUnrollable
-    scalars = [None if type(form) is Listing else writer.whole(writer.cell(form)) for form in forms]
+    breadths = {each.breadth for each in listings} | {line.plane.size for line in lines if line}
+    if len(breadths - {1}) > 1:
+        raise NotUnrollable
     strands = []
-    for place in range(first.breadth):
-        sources = [strand_of(writer, each, place) for each in listings]
+    for place in range(max(breadths)):
+        scalars = [line and writer.whole(line.along()[place % line.plane.size]) for line in lines]
+        sources = [strand_of(writer, each, place % each.breadth) for each in listings]
         names = [writer.new_name(source.kinds[0]) for source in sources]
         cells = map(py.name, names)
         results = writer.set(py.listed([]))
@@ -135,12 +139,22 @@ def line_by_line(writer: "Unroller", work: Callable[..., ast.expr], forms: Seque
         lists = [source.items for source in sources]
         writer.lose_if(py.compare(length_of(lists[0]), ast.Gt, py.literal(writer.short)))
         writer.block.append(
-            py.for_each(names, writer.invoke(zip, *lists) if others else lists[0], block)
+            py.for_each(names, writer.invoke(zip, *lists) if lists[1:] else lists[0], block)
         )
         for each in lists:  # a bet that is lost in there leaves only that loop
             writer.lose_if(py.compare(length_of(results), ast.NotEq, length_of(each)))
         strands.append(sources[0]._replace(items=results, kinds=(writer.type_of(result),)))
     return abreast(writer, strands)
+
+
+def taken(count: float, breadth: int = 1) -> slice:
+    """What TAKE keeps of a list of lines."""
+    return slice(int(count) * breadth) if count > -1 else slice(int(count) * breadth, None)
+
+
+def undropped(count: float, breadth: int = 1) -> slice:
+    """What DROP keeps."""
+    return slice(int(count) * breadth, None) if count > -1 else slice(int(count) * breadth)
 
 
 def length_of(items: ast.expr) -> ast.expr:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Named:
     """One defined name. Its formula is resolved on first use."""
 
-    __slots__ = ("_closure", "is_lambda", "name", "node", "scope", "sheet")
+    __slots__ = ("_closure", "is_lambda", "is_resolving", "name", "node", "scope", "sheet")
 
     def __init__(self, scope: "Scope", name: str, node: nodes.Node, sheet: Sheet | None) -> None:
         self.scope = scope
@@ -26,13 +26,18 @@ class Named:
         self.node = node
         self.sheet = sheet
         self.is_lambda = isinstance(node, nodes.Lambda)
+        self.is_resolving = False  # if so, it has no `closure` yet
         self._closure: Closure | None = None
 
     @property
     def closure(self) -> Closure:
         """The LAMBDA that it holds or, for any other formula, one that computes it."""
         if self._closure is None:
-            self._closure = self.scope.resolve_name(self)
+            self.is_resolving = True
+            try:
+                self._closure = self.scope.resolve_name(self)
+            finally:
+                self.is_resolving = False
         return self._closure
 
     def value(self, depth: int) -> Value:

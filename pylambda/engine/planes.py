@@ -15,6 +15,7 @@ from pylambda.engine.analysis import Demand
 from pylambda.engine.betting import Bettor, Form, gives_logical
 from pylambda.engine.branches import Branch
 from pylambda.engine.forms import Bare, NotUnrollable
+from pylambda.engine.listings import taken, undropped
 from pylambda.engine.rewrites import Fused
 from pylambda.engine.steps import BuiltinCall, Constant, Operation, Step
 from pylambda.engine.writer import ARITHMETIC
@@ -48,17 +49,9 @@ def _finite(result: Array | Plane) -> Floats:
     return plane
 
 
-def _taken(count: float) -> slice:
-    return slice(int(count)) if count > -1 else slice(int(count), None)
-
-
-def _left(count: float) -> slice:
-    return slice(int(count), None) if count > -1 else slice(int(count))
-
-
 _LARGE: Final = py.literal(LARGE_ARRAY)
 _NUMERIC: Final = (NUMBER, LOGICAL)
-_SLICES: Final[dict[str, Callable[[float], slice]]] = {"TAKE": _taken, "DROP": _left}
+_SLICES: Final[dict[str, Callable[[float], slice]]] = {"TAKE": taken, "DROP": undropped}
 
 
 class Planer(Bettor):

@@ -14,6 +14,7 @@ Entry: TypeAlias = Callable[[Closure, Sequence[Value], int], Value]
 _TRIAL: Final = 1000  # results that are kept without one being used, before it gives up
 _WORTH_OF_A_USE: Final = 20
 _COST_OF_AN_ARRAY: Final = 100  # as a result: it is not kept, so all its calls are made again
+_COST_OF_FORGETTING: Final = 10
 _MOST_RESULTS: Final = 1 << 18
 _LONGEST_TEXT: Final = 256
 _SMALL: Final = frozenset({float, bool, type(None), Omitted})
@@ -48,6 +49,7 @@ def remembering(code: Code, entry: Entry) -> Entry:
         memory: Any = context.remembered.get(code)
         if memory is None or memory[0] != identities or len(memory[1]) > _MOST_RESULTS:
             memory = context.remembered[code] = identities, {}, others
+            credit -= _COST_OF_FORGETTING
         elif place in memory[1]:
             credit = min(credit + _WORTH_OF_A_USE, 2 * _TRIAL)
             return memory[1][place]  # type: ignore[no-any-return]
@@ -57,7 +59,7 @@ def remembering(code: Code, entry: Entry) -> Entry:
             memory[1][place] = result
         credit -= _COST_OF_AN_ARRAY if type(result) is Array else 1
         if credit < 0:
-            code.entry = entry
+            code.entry, code.repeats_itself = entry, False
         return result
 
     return remembered

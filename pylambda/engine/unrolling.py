@@ -16,6 +16,7 @@ from pylambda.engine.betting import Bettor, Form
 from pylambda.engine.branches import Branch
 from pylambda.engine.forms import MOST_CELLS, Cells, Listing, NotUnrollable
 from pylambda.engine.inner_loops import is_inner_loop, written_out
+from pylambda.engine.listing_lookups import LOOKUPS
 from pylambda.engine.listing_rules import RULES
 from pylambda.engine.listings import as_cells, items_of, line_by_line
 from pylambda.engine.rewrites import Fused
@@ -24,6 +25,8 @@ from pylambda.engine.writer import COMPARISONS
 from pylambda.functions.arrays.stacking import STACKS
 from pylambda.values.arrays import Array
 from pylambda.values.batches import Value
+from pylambda.values.coercion import to_number
+from pylambda.values.errors import ExcelError
 from pylambda.values.scalars import NUMBER, ORDINARY
 
 # These only move cells about, so running one on the cells' positions shows what it does.
@@ -85,6 +88,9 @@ class Unroller(Bettor):
             self.lose_if(
                 py.compare(py.call(py.name("type"), value), ast.NotIn, self.constant(ORDINARY))
             )
+        elif known is ExcelError:  # as at the end of a SWITCH, which few turns reach
+            self.block.append(py.leave_loop())
+            return py.literal(0.0)
         elif known not in ORDINARY:
             raise NotUnrollable
         return value
@@ -131,7 +137,16 @@ class Unroller(Bettor):
             return super().operate(step, left, right)
         if step.sign in COMPARISONS:  # so that each result is known to be a logical
             left, right = self._like(left, right), self._like(right, left)
+        elif step.sign != "&":
+            left, right = self._as_number(left), self._as_number(right)
         return self.cell_by_cell(partial(super().operate, step), [left, right])
+
+    def _as_number(self, form: Form) -> Form:
+        """Convert a scalar once, rather than for each cell. An error loses the bet."""
+        if self.type_of(form) is not None:
+            return form
+        converted = self.invoke(to_number, cell := self.cell(form))
+        return self.set(py.either(py.has_type(cell, float), cell, converted), float)
 
     def _like(self, form: Form, other: Form) -> Form:
         """Bet that a scalar is of the one type that the other's cells have."""
@@ -248,7 +263,7 @@ class Unroller(Bettor):
         return Cells.of([cells[int(position)] for position in result.cells()], result.shape)
 
     def _by_rule(self, step: BuiltinCall, forms: list[Form]) -> Form:
-        rule = RULES.get(step.builtin.name)
+        rule = RULES.get(step.builtin.name) or LOOKUPS.get(step.builtin.name)
         return rule and rule(self, step, *forms)
 
     def _aggregated(self, step: BuiltinCall, forms: list[Form]) -> Form:

@@ -27,7 +27,7 @@ from pylambda.values.coercion import (
 from pylambda.values.errors import NA, VALUE, ExcelError, Fault
 from pylambda.values.scalars import ERROR, LOGICAL, NUMBER, OMITTED, Scalar
 from pylambda.values.shapes import align
-from pylambda.values.small import is_small, operand_for
+from pylambda.values.small import is_bare, is_small, operand_for
 
 OWN: Final = 0  # not an option, but what the first argument itself gave
 
@@ -128,7 +128,7 @@ def _either(mask: Plane, if_true: Array, if_false: Array) -> Array:
 
 
 def _if_quickly(condition: Any, if_true: Any, if_false: Any = False) -> Array | None:
-    if type(condition) is not Array or condition.kind != LOGICAL or not is_small(condition):
+    if not is_bare(condition):
         return None
     shape = condition.data.shape
     planes = [operand_for(shape, if_true), operand_for(shape, if_false)]

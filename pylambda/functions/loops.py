@@ -208,7 +208,9 @@ def _apply(function: Function, elements: list[Array], outer: Shape, shape: Shape
         reserve((count, *outer, 1, 1))
         run(0, count, True)
     else:
-        in_chunks(count, run, context.scope.fewest_lanes(elements[0].scalar), CHUNK, function)
+        fewest = context.scope.fewest_lanes(elements[0].scalar)
+        fewest = 2 if count < fewest and function.branches_out() else fewest
+        in_chunks(count, run, fewest, CHUNK, function)
     return _laid_out(pieces, outer, shape)
 
 

@@ -39,7 +39,7 @@ Operator: TypeAlias = Callable[[Any, Any], Value]
 FAULTS: Final = [0]
 
 _SNAPPED_BITS: Final = 50
-_FEW_CELLS: Final = 16  # below which Python is quicker than the general way
+_FEW_CELLS: Final = 32  # below which Python is quicker than the general way
 _FEW_TEXTS: Final = 200
 _COMPARABLE: Final = frozenset({float, str, bool, type(None)})
 _SCALARS: Final = _COMPARABLE | {ExcelError}
@@ -136,7 +136,7 @@ def join(left: Texts, right: Texts) -> Cells:
         items = join(Array.of_texts(left.pool.as_row()), Array.of_texts(right.pool.as_row()))
         return items[0][left.data + right.data]
     first, second = [
-        pool.fixed_width() if pool.size <= _FEW_CELLS else pool.stored
+        pool.fixed_width() if pool.size < _FEW_CELLS else pool.stored
         for pool in (left.pool, right.pool)
     ]
     if first is not None and second is not None and first.dtype.kind == second.dtype.kind == "U":
@@ -206,6 +206,8 @@ def _in_general(general: Builtin, operate: Operator, left: Any, right: Any) -> V
         return cell_by_cell(step, [left, right]) or each_part(step, [left, right])
     if type(right) in _SCALARS and _is_tiny(left):
         return _like(left, [operate(cell, right) for cell in left.cells()])
+    if _is_tiny(left) and _is_tiny(right) and left.data.shape == right.data.shape:
+        return _like(left, [*map(operate, left.cells(), right.cells())])
     if type(left) in _SCALARS and _is_tiny(right):
         return _like(right, [operate(left, cell) for cell in right.cells()])
     return general.call([left, right])

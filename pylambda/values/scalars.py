@@ -54,6 +54,10 @@ class Function:
         """Call it. The loops say how many LAMBDA calls deep they are; others need not."""
         raise NotImplementedError
 
+    def branches_out(self) -> bool:
+        """Whether a recursion goes through it, so that a batch of few lanes soon has many."""
+        return False
+
     def folds_at_once(self, count: int, outer: "Shape") -> bool:
         """Whether `fold` beats a call for each element, within loops that have `outer` lanes."""
         return False

@@ -21,6 +21,8 @@ SCALARS = [
     "REDUCE({s},{a},LAMBDA(p,q,p*0.5+q+({s})))", "REDUCE(,{a},MAX)",
     "REDUCE(0,{a},LAMBDA(p,q,p+ISREF(q)))",
     "LET(q,{s},q*q+{s})", "@({a})", 'TEXTJOIN("|",{k},{a})', 'TEXTJOIN("|",TRUE,{s},{a})',
+    "XMATCH({s},{a},0,-1)", "XMATCH(TRUE,({a})>v)", "XLOOKUP(v,TAKE(state,,1),TAKE({a},,-1))",
+    "XLOOKUP({s},state,state,{s})", "VLOOKUP(v,state,{i},FALSE)", "SWITCH({s},1,{s},2,v)",
     "CONCAT({a})", "LET(q,{s},f,LAMBDA(p,IF(p>q,p,v)),f({s})+f(v))",
 ]  # fmt: skip
 ARRAYS = [
@@ -38,6 +40,7 @@ ARRAYS = [
     "SCAN({s},{a},LAMBDA(p,q,p*0.5+q))", "SCAN(,{a},LAMBDA(p,q,IF(q>1,p,{s})))", "INDEX({a},{a})",
     "INDEX({a},{a},{i})", "LET(r,{a},IF(r>1,v/(r-1),IF(state=0,LEFT(r,v),r&state)))",
     "LET(q,{s},f,LAMBDA(p,[o],p*q+v),g,LAMBDA(p,f(p)-1),g({a})+MAP({s},f))",
+    "TAKE({a},{s})", "DROP({a},,{s})", "UNIQUE({a})", "IF(long=v,{s},state)", "({a})&long",
     "HSTACK({a},{a})", "SORT({a},2)", "({a})&({s})", "({a})=({s})", "near({a})",
     "BYCOL({a},MAX)", "BYROW({a},LAMBDA(p,SUM(p)-({s})))", "MAP({a},LAMBDA(p,IF(p>1,p,{s})))",
     "MAKEARRAY({i},2,LAMBDA(p,q,INDEX(state,p,1)+q*({s})))", "MAP({a},{a},LAMBDA(p,q,p-q))",
@@ -46,6 +49,8 @@ ARRAYS = [
     'TEXTSPLIT({s},"|")', '--TEXTSPLIT(({s})&"|"&v,,"|")', "CHOOSECOLS({a},{a})",
 ]  # fmt: skip
 TURNS = [
+    "IF(long=v,HSTACK({s},v),state)", "VSTACK(DROP(state,v),TAKE({a},v))",
+    "REDUCE(state,{{1,2}},LAMBDA(p,q,Twice({a})-q))", "UNIQUE(VSTACK({s},state))",
     "REDUCE(state,SEQUENCE({i}),LAMBDA(state,w,({a})*0.5+w))", "MAX(0,state+1/v)",
     "REDUCE(state,IF(v>1,pair,v*{{1,2}}),LAMBDA(state,w,VSTACK(w+v,TAKE({a},2))))",
     "IF(v=3,1,v/state)", "LET(r,{a},IF(OR(r=v),r*(r=v),IF(v>1,state+v,r*(state+v))))",
@@ -66,7 +71,8 @@ TURNS = [
 ]  # fmt: skip
 STARTS = [
     "0", "{1,2}", "{1;2}", "{1;2}", "{3;1;2}", "{1,2;3,4}", '{"a",1}', '{"h";2}', "{TRUE,0}", '""',
-    "long", "long", "long-7", "SEQUENCE(40,2)", "SEQUENCE(1,50)",
+    'long&"x"', 'HSTACK(long&"",long)', "long>3",
+    "long", "long-7", "SEQUENCE(40,2)", "SEQUENCE(1,50)",
     "TAKE(xs,2)", "INDEX(xs,1)", '{"a",1;"b",2}', '{"b";"A"}', '"1|2"', '"0|3|1"',
 ]  # fmt: skip
 LEAVES = {

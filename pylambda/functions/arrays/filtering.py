@@ -63,10 +63,12 @@ def true_counts(mask: Mask) -> Indexes:
 def _filter_quickly(array: Any, include: Any, if_empty: Any = OMITTED) -> Array | None:
     if type(array) is not Array or type(include) is not Array or not is_small(array):
         return None
-    if include.kind not in (LOGICAL, NUMBER) or include.data.shape != (len(array.data), 1):
+    shapes = (len(array.data), 1), (1, array.columns)
+    if include.kind not in (LOGICAL, NUMBER) or include.data.shape not in shapes:
         return None
-    rows = include.data.nonzero()[0]
-    return array.rearranged(lambda plane: plane.take(rows, 0)) if len(rows) else None
+    axis = shapes.index(include.data.shape)
+    lines = include.data.nonzero()[axis]
+    return array.rearranged(lambda plane: plane.take(lines, axis)) if len(lines) else None
 
 
 def _filter_strands(arguments: list[Value]) -> Value | None:

@@ -143,8 +143,7 @@ def _stack_plainly(arguments: list[Any], axis: int) -> Value | None:
 
 def _stack_few_cells(arguments: list[Any], axis: int) -> Array | None:
     """Through Python's lists, which is quicker than merging the pools of small arrays."""
-    head, tail = arguments[0], arguments[-1]
-    if len(arguments) == 2 and type(head) is type(tail) is Array and not (head.pool and tail.pool):
+    if {*map(type, arguments)} == {Array} and len({a.pool for a in arguments} - {None}) < 2:
         return None
     cells: list[Any] = []
     breadths = set()

@@ -102,6 +102,8 @@ def _one_search(key: Any, grid: Any, mode: Any, order: Any, older: bool = False)
         grid = grid.used().read()
     if type(grid) is not Array or (finder := grid.cached(finder_of)) is None:
         return None
+    if type(order) is float and order == -1:
+        return finder.last_equal(key) if mode is OMITTED or mode == EXACT else None
     if order is not OMITTED and order != 1:
         if order != 2 or type(key) is not float or mode not in (EXACT, SMALLER, LARGER):
             return None

@@ -54,6 +54,13 @@ class Finder:
             self._positions = first_of_each(line)
         return self._positions.get(key if type(key) is float else identity_of(key), -1)
 
+    def last_equal(self, key: float | str | bool) -> int | None:
+        """None unless the key and the cells are all numbers, or all logicals."""
+        if not self._line.kind == kind_of(key) != TEXT:
+            return None
+        hits: Mask = self._line.data == key
+        return hits.tobytes().rfind(1)
+
     def nearest(self, key: float, larger: bool, first: bool) -> int | None:
         """The equal or else the next smaller or larger number, if they all ascend; else None."""
         if self._ascending is None:
