@@ -65,11 +65,18 @@ def is_repeatable(step: Step) -> bool:
 
 def is_harmless(step: Step) -> bool:
     """Whether it may be run where it is not wanted: a loop might take any time there."""
-    return is_repeatable(step) and not any(map(_may_loop, step.walk()))
+    return is_repeatable(step) and not any([type(s) is Apply or _loops(s) for s in step.walk()])
 
 
-def _may_loop(step: Step) -> bool:
-    return type(step) is Apply or (isinstance(step, BuiltinCall) and step.builtin.loops)
+def may_loop(step: Step) -> bool:
+    """Whether it has a MAP or the like, or a named LAMBDA that it comes to does."""
+    called = [closure.code for closure in map(known_lambda, step.walk()) if closure]
+    bodies = [code.body for callee in called for code in (callee, *_reachable(callee))]
+    return any([_loops(each) for body in (step, *bodies) for each in body.walk()])
+
+
+def _loops(step: Step) -> bool:
+    return isinstance(step, BuiltinCall) and step.builtin.loops
 
 
 def _is_repeatable_itself(step: Step) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pylambda.engine.analysis import is_cheap, recurses
+from pylambda.engine.analysis import is_cheap, may_loop, recurses
 from pylambda.engine.closures import Apply
 from pylambda.engine.names import known_lambda
 from pylambda.engine.steps import CLOSURE, DEPTH, Choice, Constant, Frame, Local, Step
@@ -30,7 +30,7 @@ from pylambda.values.batches import (
 from pylambda.values.coercion import dereference
 from pylambda.values.errors import Fault
 from pylambda.values.references import Origin
-from pylambda.values.scalars import LOGICAL, NUMBER, ORDINARY
+from pylambda.values.scalars import LOGICAL, NUMBER, ORDINARY, TEXT
 from pylambda.values.strands import cell_by_cell, strands_of
 from pylambda.values.windows import on_the_tallest
 
@@ -138,12 +138,14 @@ class Branch(Choice):
         return self._masked(first, wanted[..., 0, 0], numbers, known, frame)
 
     def _in_all_lanes(self, option: Step, frame: Frame) -> Value:
-        if self._has(recurses, option):
-            lanes = common_lanes([frame[slot] for slot in option.free])
-            if lanes and 3 * prod(lanes) < frame[CLOSURE].code.scope.fewest_recursing_lanes:
-                everyone = np.arange(prod(lanes))
-                results = run_in_lanes(option, frame, everyone, lanes, True)
-                return pack([results], [everyone], lanes)
+        """A step on a batch of text costs as much as dozens of calls, so a few recurse alone."""
+        if self._has(recurses, option) and not self._has(may_loop, option):
+            values = [frame[slot] for slot in option.free]
+            if any([type(each) is Array and each.scalar and each.has(TEXT) for each in values]):
+                everyone = np.arange(prod(lanes := common_lanes(values)))
+                if 2 * len(everyone) < frame[CLOSURE].code.scope.fewest_recursing_lanes:
+                    results = run_in_lanes(option, frame, everyone, lanes, True)
+                    return pack([results], [everyone], lanes)
         return option.run(frame)
 
     def _merged(self, first: Array, wanted: Plane, known: dict[int, Value], frame: Frame) -> Value:

@@ -13,6 +13,7 @@ from pylambda.values.arrays import Array, Indexes, Mask, Shape, choose, combine
 from pylambda.values.batches import Ragged, Step, Value, common_lanes, pack, select
 from pylambda.values.coercion import as_array, is_single
 from pylambda.values.limits import BATCH_CELLS, reserve
+from pylambda.values.ranking import distinct
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import OMITTED, Function, Scalar
 from pylambda.values.windows import Beginnings, on_the_tallest
@@ -43,9 +44,13 @@ class Division:
     @cached_property
     def grouping(self) -> tuple[Indexes, Indexes, Indexes, list[int]]:
         """A `Ragged`'s `owner` and `position`; the lanes by owner, and where each owner's begin."""
-        _, owner, counts = np.unique(self.key, return_inverse=True, return_counts=True)
-        order, firsts = owner.argsort(kind="stable"), np.append(0, counts.cumsum())
-        position = order.argsort() - firsts[owner]
+        owner, shapes = distinct(
+            (self.rows * (self.columns.max() + 1) + self.columns) * ~self.scalar
+        )
+        order = owner.astype(np.min_scalar_type(len(shapes))).argsort(kind="stable")
+        firsts, position = np.append(0, np.bincount(owner).cumsum()), np.empty_like(order)
+        position[order] = np.arange(len(order))
+        position -= firsts[owner]
         return owner.reshape(self.lanes), position.reshape(self.lanes), order, firsts.tolist()
 
     def spread(self, value: Value) -> Value:
@@ -137,7 +142,7 @@ def by_lane(cells: Array, rows: Indexes, columns: Indexes, empty: Value) -> Valu
     division = Division(lanes, rows, columns, ~is_filled)
     if division.key.min() == division.key.max():
         return cells.rearranged(lambda plane: plane.reshape(*lanes, rows[0], columns[0]))
-    return Strands(cells, division).as_ragged()
+    return Ragged(Strands(cells, division), *division.grouping[:2])
 
 
 def strands_of(ragged: Ragged) -> Strands | None:

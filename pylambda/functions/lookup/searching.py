@@ -5,6 +5,7 @@ Positions count from 0, and -1 means that the key was not found. Numbers are com
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from itertools import repeat
 from math import prod
 from typing import Any, Final
 
@@ -94,6 +95,12 @@ def find(keys: Array, line: Array, mode: int = EXACT, backward: bool = False) ->
     numbers = keys.kind == line.kind == NUMBER
     if line.lanes or (numbers and keys.data.size * line.data.size <= _CHEAP_SCAN):
         return _scan(keys, line, mode, backward)
+    if keys.kind == line.kind == TEXT and mode == EXACT and not backward:
+        if keys.data.size <= _SHORT_LINE and line.data.size <= _SHORT_LINE * 3:
+            positions = map(
+                line.cached(first_of_each).get, map(str.lower, keys.cells()), repeat(-1)
+            )
+            return np.fromiter(positions, np.intp, keys.data.size).reshape(keys.shape)
     scale = scale_of(line, mode != EXACT)
     places, equal = scale.locate(keys)
     ends = scale.last if backward else scale.first
