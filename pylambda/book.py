@@ -9,6 +9,11 @@ from typing import TYPE_CHECKING, Self
 from pylambda.engine.running import running
 from pylambda.workbook import Model
 from pylambda.xlsx.look import Look, date_formats
+lazy from pylambda.portable import Wishes, lower
+lazy from pylambda.xlsx.package import Package
+lazy from pylambda.xlsx.patching import patch
+lazy from pylambda.xlsx.reading import load
+lazy from pylambda.xlsx.saving import save
 
 if TYPE_CHECKING:
     from pylambda.xlsx.package import File
@@ -18,14 +23,11 @@ if TYPE_CHECKING:
 class Workbook(Model):
     """Sheets, formulas and names that compute as Excel's do. A new one has one empty sheet."""
 
-    _original: "Original | None" = None
+    _original: Original | None = None
 
     @classmethod
-    def open(cls, file: "File", *, time_limit: float | None = None) -> Self:
+    def open(cls, file: File, *, time_limit: float | None = None) -> Self:
         """Read an .xlsx or .xlsm file, given as a path or a binary file object."""
-        from pylambda.xlsx.package import Package
-        from pylambda.xlsx.reading import load
-
         book = cls(sheets=(), time_limit=time_limit)
         with running():
             book._original = load(Package.open(file), book)
@@ -53,27 +55,20 @@ class Workbook(Model):
 
     def copy(self) -> Self:
         """An independent workbook with the same contents, charts and styles included."""
-        from pylambda.xlsx.patching import patch
-        from pylambda.xlsx.reading import load
-
         book = type(self)(sheets=(), time_limit=self.time_limit)
         book._original = load(patch(self, self._original, self._looks), book)
         book._original.opened = self._original and self._original.opened
         return book
 
     def save(
-        self, file: "File", *, portable: bool = False, capacity: int = 0, iterations: int = 0
+        self, file: File, *, portable: bool = False, capacity: int = 0, iterations: int = 0
     ) -> None:
         """Write names, formulas and computed values, and leave all else as it was opened.
 
         With `portable`, the file has classic formulas only, which LibreOffice can compute. Arrays
         that can grow then have room for at least `capacity` rows, and recursion for `iterations`.
         """
-        from pylambda.xlsx.saving import save
-
         if portable:
-            from pylambda.portable import Wishes, lower
-
             wishes = Wishes.checked(capacity, iterations)
             target = self.copy()
             looks = lower(self, target, wishes)

@@ -13,6 +13,7 @@ from pylambda.library.definitions import bundled_definitions
 from pylambda.library.library import Library
 from pylambda.syntax import Definition, SourceFile, parse_file, read_file
 from pylambda.values.context import Host
+lazy from pylambda.workbook_names import WorkbookCells, read_workbook
 
 TEST_SUFFIX: Final = ".test.lambda"
 # The last two are here so that the reader of workbooks can say what to do with them.
@@ -74,8 +75,6 @@ def is_test(path: Path) -> bool:
 def read_source(path: Path, module: bool = False) -> SourceFile:
     """The statements of a `.lambda` file or the names of a workbook, the bad ones as `errors`."""
     if is_workbook(path):
-        from pylambda.workbook_names import read_workbook
-
         return read_workbook(path)
     return read_file(path, module and not is_test(path), is_builtin=find)
 
@@ -83,8 +82,6 @@ def read_source(path: Path, module: bool = False) -> SourceFile:
 def cells_of(paths: Iterable[Path]) -> Host | None:
     """The sheets and tables of the first workbook among `paths`."""
     for path in filter(is_workbook, paths):
-        from pylambda.workbook_names import WorkbookCells
-
         return WorkbookCells(path)
     return None
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 from pylambda.authoring.layout import doc_comment, format_source
 from pylambda.exceptions import FormulaSyntaxError, PylambdaError
@@ -18,7 +17,7 @@ from pylambda.xlsx.manifest import StoredName
 from pylambda.xlsx.named_formulas import read_named_formulas
 from pylambda.xlsx.spelling import stored_text
 
-_Edit: TypeAlias = tuple[int, int, str]  # what replaces the text between two offsets
+type _Edit = tuple[int, int, str]  # what replaces the text between two offsets
 
 
 @dataclass

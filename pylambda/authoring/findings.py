@@ -15,11 +15,11 @@ class Finding(NamedTuple):
     is_error: bool = True
 
     @classmethod
-    def at(cls, span: Span, code: str, message: str, is_error: bool = True) -> "Finding":
+    def at(cls, span: Span, code: str, message: str, is_error: bool = True) -> Finding:
         return cls(span.source.path or "<text>", span.line, span.column, code, message, is_error)
 
     @classmethod
-    def of(cls, error: FormulaSyntaxError, code: str) -> "Finding":
+    def of(cls, error: FormulaSyntaxError, code: str) -> Finding:
         return cls(error.path or "<text>", error.line, error.column, code, error.message)
 
     def __str__(self) -> str:

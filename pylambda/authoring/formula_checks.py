@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Final, TypeAlias
+from typing import Final
 
 from pylambda.authoring.findings import Finding
 from pylambda.authoring.range_uses import RangeUse, needs_range, range_uses
@@ -28,7 +28,7 @@ class _Local:
     is_used: bool = False
 
 
-_Locals: TypeAlias = ChainMap[str, _Local]
+type _Locals = ChainMap[str, _Local]
 
 
 class FormulaChecks:

@@ -9,7 +9,7 @@ import pytest
 
 from pylambda.exceptions import PylambdaError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # not `lazy`: pytest looks at every name in a plugin, which would import them
     from pylambda.authoring.testing import Project, Suite
     from pylambda.syntax import Case
 
@@ -31,7 +31,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return None
 
 
-def _project(config: pytest.Config) -> "Project":
+def _project(config: pytest.Config) -> Project:
     from pylambda.authoring.testing import TOLERANCE, Options, Project
 
     if _PROJECT not in config.stash:
@@ -80,7 +80,7 @@ class BadStatement(_Statement):
 
 
 class LambdaCase(_Statement):
-    def __init__(self, *, suite: "Suite", case: "Case", **options: Any) -> None:
+    def __init__(self, *, suite: Suite, case: Case, **options: Any) -> None:
         super().__init__(**options)
         self.suite = suite
         self.case = case

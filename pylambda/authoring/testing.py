@@ -42,7 +42,7 @@ class Project:
         self._files: dict[str, SourceFile] = {}
         self._folders: dict[Path, list[SourceFile]] = {}
 
-    def suites(self) -> Iterator["Suite"]:
+    def suites(self) -> Iterator[Suite]:
         """One for each path, and for `x.test.lambda` wherever `x.lambda` is among them."""
         twins = [path.with_suffix(TEST_SUFFIX) for path in self.paths if not is_test(path)]
         for path in source_paths([*self.paths, *filter(Path.is_file, twins)], tests=True):

@@ -25,7 +25,7 @@ class Visit:
         "origins", "parent", "site",
     )  # fmt: skip
 
-    def __init__(self, parent: "Visit | None", name: str, site: Span | None) -> None:
+    def __init__(self, parent: Visit | None, name: str, site: Span | None) -> None:
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
         self.name = name
@@ -46,7 +46,7 @@ class Visit:
         given = [(p, v) for p, v in zip(self.code.parameters, self.arguments) if v is not OMITTED]
         return f"{self.name}({', '.join(f'{p.name} = {show(v, None)}' for p, v in given)})"
 
-    def chain(self) -> list["Visit"]:
+    def chain(self) -> list[Visit]:
         """The steps that led here, outermost first."""
         chain, visit = [], self
         while visit.parent is not None:

@@ -28,7 +28,7 @@ _OPTION: Final = re.compile(r"(-[dhl]|--)$|--[a-z][a-z-]+($|=)")
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. The exit status is 0, 1 for a failed check, or 2 for bad use or input."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    _speak_utf8()
+    _escape_the_unprintable()
     gc.set_threshold(50_000)  # trees and rows are many small objects, with few cycles among them
     try:
         try:
@@ -115,9 +115,8 @@ def _program(
     """
 
 
-def _speak_utf8() -> None:
-    """A pipe on Windows has a code page, which lacks most of what names and cells may hold."""
+def _escape_the_unprintable() -> None:
+    """Half an emoji, or a letter that the chosen encoding lacks, must not stop a command."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            chosen = stream.encoding if "PYTHONIOENCODING" in os.environ else "utf-8"
-            stream.reconfigure(encoding=chosen, errors="backslashreplace")
+            stream.reconfigure(errors="backslashreplace")

@@ -8,6 +8,14 @@ import typer
 from pylambda.cli.options import Dates, Decimal, Sheet
 from pylambda.cli.output import progress, show, tell
 from pylambda.exceptions import PylambdaError
+lazy from pylambda.recipes import (
+    build,
+    bundled_recipes,
+    find_recipes,
+    load_recipe,
+    with_data,
+    with_input,
+)
 
 if TYPE_CHECKING:
     from pylambda.recipes import Recipe
@@ -64,8 +72,6 @@ def command(
       pylambda build tree --data mine.xlsx --target outcome
       pylambda build report.toml
     """
-    from pylambda.recipes import build, bundled_recipes, find_recipes, load_recipe, with_data
-
     given: dict[str, Any] = {
         "file": data,
         "target": target,
@@ -106,9 +112,7 @@ def _outputs(recipes: list[Path], output: Path, data: Path | None) -> list[Path]
     return outputs
 
 
-def _with_settings(recipe: "Recipe", settings: list[str]) -> "Recipe":
-    from pylambda.recipes import with_input
-
+def _with_settings(recipe: Recipe, settings: list[str]) -> Recipe:
     for setting in settings:
         name, equals, value = setting.partition("=")
         if not equals:

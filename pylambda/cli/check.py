@@ -6,6 +6,7 @@ import typer
 
 from pylambda.cli.options import Libraries, Module, given_or_nearby
 from pylambda.cli.output import count, show, tell
+lazy from pylambda.authoring.checking import check
 
 
 def command(
@@ -23,8 +24,6 @@ def command(
       pylambda check model.xlsx
       pylambda check --module modules
     """
-    from pylambda.authoring.checking import check
-
     findings = check(given_or_nearby(libraries), module)
     for finding in findings:
         show(finding)

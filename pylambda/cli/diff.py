@@ -10,6 +10,14 @@ from pylambda.authoring.columns import shortened
 from pylambda.cli.options import Dates, Decimal, Sheet, Tolerance
 from pylambda.cli.output import count, print_table, progress, tell, tell_problems
 from pylambda.exceptions import PylambdaError
+lazy from pylambda.authoring.display import literal
+lazy from pylambda.loading import is_workbook
+lazy from pylambda.portable.engines import ENGINES
+lazy from pylambda.reference.library_diff import diff_library
+lazy from pylambda.reference.samples import sample_of
+lazy from pylambda.tabular import read_table
+lazy from pylambda.tabular.table import listing
+lazy from pylambda.xlsx.jobs import diff
 
 if TYPE_CHECKING:
     from pylambda.reference.samples import Sample
@@ -58,17 +66,12 @@ def command(
       pylambda diff model.xlsx
       pylambda diff model.portable.xlsx --against libreoffice
     """
-    from pylambda.loading import is_workbook
-
     names = subjects or []
     if against or any(is_workbook(Path(name)) for name in names):
         if len(names) != 1 or data or target:
             raise PylambdaError("to compare a workbook, give just it: pylambda diff BOOK.xlsx")
         agrees = _diff_workbook(Path(names[0]), against or Against.SAVED, tolerance)
     else:
-        from pylambda.reference.samples import sample_of
-        from pylambda.tabular import read_table
-
         if target and not data:
             raise PylambdaError("--target names a column of --data, which is missing")
         samples = []
@@ -80,9 +83,7 @@ def command(
     raise typer.Exit(0 if agrees else 1)
 
 
-def _diff_library(names: list[str], samples: "list[Sample]", tolerance: float) -> bool:
-    from pylambda.reference.library_diff import diff_library
-
+def _diff_library(names: list[str], samples: list[Sample], tolerance: float) -> bool:
     for sample in samples:
         for note in sample.notes:
             tell(note)
@@ -104,10 +105,6 @@ def _diff_library(names: list[str], samples: "list[Sample]", tolerance: float) -
 
 
 def _diff_workbook(book: Path, against: Against, tolerance: float) -> bool:
-    from pylambda.authoring.display import literal
-    from pylambda.tabular.table import listing
-    from pylambda.xlsx.jobs import diff
-
     with progress(f"Calculating {book}"):
         done = diff(book, _values(book, against), tolerance=tolerance)
     rows = [
@@ -137,9 +134,7 @@ def _diff_workbook(book: Path, against: Against, tolerance: float) -> bool:
     return not done.differences
 
 
-def _values(book: Path, against: Against) -> "Values | None":
+def _values(book: Path, against: Against) -> Values | None:
     if against is Against.SAVED:
         return None
-    from pylambda.portable.engines import ENGINES
-
     return ENGINES[against](book)

@@ -8,6 +8,9 @@ import typer
 from pylambda.cli.options import Libraries, Module, given_or_nearby
 from pylambda.cli.output import show
 from pylambda.exceptions import PylambdaError
+lazy from pylambda.atomic import write_text
+lazy from pylambda.authoring.manual import function_reference, library_reference
+lazy from pylambda.loading import is_workbook, load
 
 
 def command(
@@ -28,10 +31,6 @@ def command(
       pylambda docs mine.lambda -o reference.md
       pylambda docs --functions
     """
-    from pylambda.atomic import write_text
-    from pylambda.authoring.manual import function_reference, library_reference
-    from pylambda.loading import is_workbook, load
-
     if output and (output.suffix.lower() == ".lambda" or is_workbook(output)):
         raise PylambdaError(f"{output} is no name for a Markdown file; end it in .md")
     if functions:

@@ -3,6 +3,7 @@
 import sys
 from enum import StrEnum
 from typing import Annotated
+lazy import json
 
 import typer
 
@@ -10,6 +11,9 @@ from pylambda.authoring.columns import printable
 from pylambda.cli.formula_inputs import DataOption, Formula, LibraryOption, bind_data, load_library
 from pylambda.cli.options import Dates, Decimal, Module, Sheet, TimeLimit
 from pylambda.cli.output import show, tell
+lazy from pylambda.authoring.display import as_table, cell_text, errors_in, table_lines
+lazy from pylambda.tabular.writing import write_csv
+lazy from pylambda.values.errors import ExcelError
 
 
 class Format(StrEnum):
@@ -42,8 +46,6 @@ def command(
       pylambda eval "=Half(9)" -l mine.lambda
       pylambda eval "=AVERAGE(sales[price])" -d sales=sales.csv --format json
     """
-    from pylambda.authoring.display import as_table, errors_in
-
     names = load_library(library, module, time_limit)
     result = names.evaluate_with(formula, *bind_data(data, sheet, decimal, dates))
     {Format.TABLE: _print_table, Format.CSV: _print_csv, Format.JSON: _print_json}[format_](result)
@@ -54,8 +56,6 @@ def command(
 
 
 def _print_table(result: object) -> None:
-    from pylambda.authoring.display import as_table, cell_text, table_lines
-
     table = as_table(result)
     if table.size == 1:
         show(cell_text(result))
@@ -67,17 +67,10 @@ def _print_table(result: object) -> None:
 
 
 def _print_csv(result: object) -> None:
-    from pylambda.authoring.display import as_table
-    from pylambda.tabular.writing import write_csv
-
     write_csv(as_table(result).tolist(), sys.stdout)
 
 
 def _print_json(result: object) -> None:
-    import json
-
-    from pylambda.values.errors import ExcelError
-
     def encoded(value: object) -> object:
         if hasattr(value, "dtype"):
             return value.tolist()  # type: ignore[attr-defined]

@@ -7,6 +7,7 @@ import typer
 from pylambda.cli.formula_inputs import DataOption, Formula, LibraryOption, bind_data, load_library
 from pylambda.cli.options import Dates, Decimal, Module, Sheet, TimeLimit
 from pylambda.cli.output import show
+lazy from pylambda.authoring.explaining import explain
 
 
 def command(
@@ -30,7 +31,5 @@ def command(
       pylambda explain "=LET(a, SEQUENCE(3) - 2, SUM(1 / a))"
       pylambda explain "=Margin(sales[price])" -l mine.lambda -d sales=sales.csv
     """
-    from pylambda.authoring.explaining import explain
-
     names = load_library(library, module, time_limit)
     show("\n".join(explain(names, formula, *bind_data(data, sheet, decimal, dates), depth)))

@@ -8,6 +8,9 @@ import typer
 from pylambda.cli.options import Module
 from pylambda.cli.output import count, progress, show, tell, tell_problems
 from pylambda.exceptions import PylambdaError
+lazy from pylambda.loading import is_test, is_workbook, load
+lazy from pylambda.xlsx.comparison import saved_values
+lazy from pylambda.xlsx.jobs import export
 
 
 def command(
@@ -45,9 +48,6 @@ def command(
       pylambda export mine.lambda --into model.xlsx
       pylambda export --only dcrML.KMeans.Fit --into model.xlsx -o clustered.xlsx
     """
-    from pylambda.loading import is_test, is_workbook, load
-    from pylambda.xlsx.jobs import export
-
     target = output or into
     if target is None:
         raise PylambdaError("give -o OUT.xlsx for a new workbook, or --into BOOK.xlsx")
@@ -73,8 +73,6 @@ def command(
 
 def _refuse_to_lose_cells(target: Path) -> None:
     """An earlier export may be replaced, but not a workbook that someone has worked in."""
-    from pylambda.xlsx.comparison import saved_values
-
     if target.stat().st_size and any(saved_values(target).values()):
         raise PylambdaError(
             f"{target} has cells that a new workbook would replace; "

@@ -8,6 +8,8 @@ import typer
 from pylambda.cli.options import Book
 from pylambda.cli.output import count, show, tell
 from pylambda.exceptions import PylambdaError
+lazy from pylambda.atomic import write_text
+lazy from pylambda.authoring.extracting import extract
 
 
 def command(
@@ -25,9 +27,6 @@ def command(
     Example:
       pylambda extract model.xlsx -o lambdas
     """
-    from pylambda.atomic import write_text
-    from pylambda.authoring.extracting import extract
-
     done = extract(book)
     files = {output / name: text for name, text in done.files.items()}
     for path, text in files.items():

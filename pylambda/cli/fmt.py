@@ -7,6 +7,10 @@ import typer
 from pylambda.cli.options import Libraries, given_or_nearby
 from pylambda.cli.output import count, show, tell
 from pylambda.exceptions import PylambdaError
+lazy from pylambda.atomic import write_text
+lazy from pylambda.authoring.layout import format_source
+lazy from pylambda.loading import is_workbook, source_paths
+lazy from pylambda.syntax import read_text
 
 
 def command(
@@ -25,11 +29,6 @@ def command(
       pylambda fmt mine.lambda
       pylambda fmt --check .
     """
-    from pylambda.atomic import write_text
-    from pylambda.authoring.layout import format_source
-    from pylambda.loading import is_workbook, source_paths
-    from pylambda.syntax import read_text
-
     paths = source_paths(given_or_nearby(libraries), tests=True)
     changed = failed = 0
     for path in paths:

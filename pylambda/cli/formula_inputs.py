@@ -1,27 +1,31 @@
 """What `eval` and `explain` share: a formula, its libraries and its data."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from pylambda.cli.output import tell
 from pylambda.exceptions import PylambdaError
+lazy from pylambda.authoring.data_tables import as_excel_table
+lazy from pylambda.library.library import Library
+lazy from pylambda.loading import load
+lazy from pylambda.tabular import read_table
 
 if TYPE_CHECKING:
     from pylambda.library.library import Library
     from pylambda.values.context import TableArea
 
-Formula: TypeAlias = Annotated[
+Formula = Annotated[
     str, typer.Argument(metavar="FORMULA", help="A formula, with or without its leading =.")
 ]
-LibraryOption: TypeAlias = Annotated[
+LibraryOption = Annotated[
     list[Path] | None,
     typer.Option(
         "--library", "-l", metavar="PATH", help="A .lambda file, folder or workbook. Repeatable."
     ),
 ]
-DataOption: TypeAlias = Annotated[
+DataOption = Annotated[
     list[str] | None,
     typer.Option(
         "--data",
@@ -34,13 +38,10 @@ DataOption: TypeAlias = Annotated[
 
 class Bindings(NamedTuple):
     inputs: dict[str, object]
-    tables: "dict[str, TableArea]"
+    tables: dict[str, TableArea]
 
 
-def load_library(paths: list[Path] | None, module: bool, time_limit: float | None) -> "Library":
-    from pylambda.library.library import Library
-    from pylambda.loading import load
-
+def load_library(paths: list[Path] | None, module: bool, time_limit: float | None) -> Library:
     return load(*paths, module=module, time_limit=time_limit) if paths else Library((), time_limit)
 
 
@@ -49,9 +50,6 @@ def bind_data(
 ) -> Bindings:
     bindings = Bindings({}, {})
     for pair in pairs or ():
-        from pylambda.authoring.data_tables import as_excel_table
-        from pylambda.tabular import read_table
-
         name, _, path = (part.strip() for part in pair.partition("="))
         if not (name and path):
             raise PylambdaError(f"-d takes NAME=FILE, as in sales=sales.csv, not {pair!r}")

@@ -1,13 +1,15 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
 from pylambda.cli.output import tell
+lazy from pylambda.bundled import LAMBDAS
+lazy from pylambda.loading import lambda_files
 
-Libraries: TypeAlias = Annotated[
+Libraries = Annotated[
     list[Path] | None,
     typer.Argument(
         metavar="[LIBRARY]...",
@@ -16,29 +18,25 @@ Libraries: TypeAlias = Annotated[
         show_default=False,
     ),
 ]
-Book: TypeAlias = Annotated[
-    Path, typer.Argument(metavar="BOOK.xlsx", help="An .xlsx or .xlsm file.")
-]
-Module: TypeAlias = Annotated[
+Book = Annotated[Path, typer.Argument(metavar="BOOK.xlsx", help="An .xlsx or .xlsm file.")]
+Module = Annotated[
     bool,
     typer.Option("--module", help="Read each file M.lambda as an AFE module that exports M.name."),
 ]
-TimeLimit: TypeAlias = Annotated[
+TimeLimit = Annotated[
     float | None,
     typer.Option(min=0, metavar="SECONDS", help="Give up on a calculation that takes longer."),
 ]
-Sheet: TypeAlias = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The sheet of an .xlsx data file.")
-]
-Decimal: TypeAlias = Annotated[
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an .xlsx data file.")]
+Decimal = Annotated[
     str | None,
     typer.Option(metavar=".|,", help="The data's decimal mark, if the file leaves it open."),
 ]
-Dates: TypeAlias = Annotated[
+Dates = Annotated[
     str | None,
     typer.Option(metavar="dmy|mdy", help="The order in its dates, if the file leaves it open."),
 ]
-Tolerance: TypeAlias = Annotated[
+Tolerance = Annotated[
     float,
     typer.Option(min=0, max=1, metavar="X", help="The relative difference that numbers may have."),
 ]
@@ -46,9 +44,6 @@ Tolerance: TypeAlias = Annotated[
 
 def given_or_nearby(libraries: list[Path] | None) -> list[Path]:
     """Without any given, the current folder; where that has none of the user's, the bundled one."""
-    from pylambda.bundled import LAMBDAS
-    from pylambda.loading import lambda_files
-
     if libraries:
         return libraries
     if not LAMBDAS.parent.samefile(".") and any(lambda_files(Path())):

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
+lazy from rich.console import Console
+lazy from rich.text import Text
+
 from pylambda.authoring.columns import aligned, printable
 
 
@@ -42,9 +45,6 @@ def progress(message: str) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-    from rich.text import Text
-
     with Console(stderr=True).status(Text(printable(message)), spinner="line"):
         yield
 

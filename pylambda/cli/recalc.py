@@ -7,6 +7,7 @@ import typer
 
 from pylambda.cli.options import Book, TimeLimit
 from pylambda.cli.output import count, progress, show, tell_problems
+lazy from pylambda.xlsx.jobs import recalc
 
 
 def command(
@@ -25,8 +26,6 @@ def command(
     Example:
       pylambda recalc model.xlsx -o fresh.xlsx
     """
-    from pylambda.xlsx.jobs import recalc
-
     with progress(f"Calculating {book}"):
         done = recalc(book, output, time_limit=time_limit)
     tell_problems(done.problems)

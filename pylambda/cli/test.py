@@ -7,6 +7,7 @@ import typer
 from pylambda.cli.options import Libraries, Module, TimeLimit, Tolerance, given_or_nearby
 from pylambda.cli.output import count, progress, show
 from pylambda.exceptions import PylambdaError
+lazy from pylambda.authoring.testing import Options, Project, title
 
 
 def command(
@@ -27,8 +28,6 @@ def command(
       pylambda test mine.lambda       its examples, and mine.test.lambda
       pylambda test src tests
     """
-    from pylambda.authoring.testing import Options, Project, title
-
     project = Project(given_or_nearby(libraries), Options(module, tolerance, time_limit))
     passed = failed = 0
     for suite in project.suites():

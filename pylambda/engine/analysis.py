@@ -4,7 +4,6 @@ from enum import IntEnum
 from functools import cache
 from itertools import islice
 from math import inf
-from typing import TypeAlias
 
 from pylambda.engine.closures import Apply, Code, MakeClosure
 from pylambda.engine.names import NameUse, known_lambda
@@ -198,8 +197,8 @@ class Demand(IntEnum):
 _DEMANDS = {Sees.VALUES: Demand.VALUE, Sees.RANGE: Demand.RANGE, Sees.ADDRESS: Demand.ADDRESS}
 
 
-Demands: TypeAlias = dict[int, Demand]  # by slot
-_Callees: TypeAlias = dict[tuple[Code, Demand], Demands]
+type Demands = dict[int, Demand]  # by slot
+type _Callees = dict[tuple[Code, Demand], Demands]
 
 
 def demands(step: Step, wanted: Demand) -> Demands:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import count
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 from pylambda.engine import python_tree as py
 from pylambda.engine.analysis import Demand, demands_on_arguments
@@ -32,7 +32,7 @@ from pylambda.values.scalars import ORDINARY
 LOSSES: Final = (*REFUSALS, LookupError, Fault)
 
 # The name or literal of a value. A subclass may have other forms, for values that it takes apart.
-Form: TypeAlias = Any
+type Form = Any
 
 
 class Bettor(Writer):

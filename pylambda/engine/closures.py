@@ -23,6 +23,10 @@ from pylambda.values.errors import REF, VALUE, ExcelError
 from pylambda.values.limits import BATCH_CELLS, MAX_DEPTH, TooWide, batching
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import OMITTED, Function, describe
+lazy from pylambda.engine.analysis import recursions_through
+lazy from pylambda.engine.compiler import compile_entry
+lazy from pylambda.engine.fold_plans import searches
+lazy from pylambda.engine.folding import fold
 
 if TYPE_CHECKING:
     from pylambda.engine.scope import Scope
@@ -46,7 +50,7 @@ class Code:
         "repeats_itself", "scope",
     )  # fmt: skip
 
-    def __init__(self, scope: "Scope", parameters: Sequence[Parameter], name: str) -> None:
+    def __init__(self, scope: Scope, parameters: Sequence[Parameter], name: str) -> None:
         self.scope = scope
         self.parameters = parameters
         self.name = name
@@ -66,13 +70,11 @@ class Code:
             self.derived[Apply] = Apply in map(type, self.body.walk())
         return bool(self.derived[Apply])
 
-    def _interpret(self, closure: "Closure", arguments: Sequence[Value], depth: int) -> Value:
+    def _interpret(self, closure: Closure, arguments: Sequence[Value], depth: int) -> Value:
         if depth > MAX_DEPTH or depth & CHECKED_DEPTHS == CHECKED_DEPTHS or timed:
             check_call(arguments, depth)
         self.patience -= 1
         if self.patience < 0:
-            from pylambda.engine.compiler import compile_entry
-
             self.entry = compile_entry(self)
             return self.entry(closure, arguments, depth)
         return self.body.run([depth, closure, *arguments, *self.locals, *closure.captured])
@@ -137,8 +139,6 @@ class Closure(Function):
     def branches_out(self) -> bool:
         if not self.code.calls_others or batching.levels >= _MOST_RESTARTS:
             return False
-        from pylambda.engine.analysis import recursions_through
-
         return any([not named.repeats_itself for named in recursions_through(self.code)])
 
     def folds_at_once(self, count: int, outer: Shape) -> bool:
@@ -151,18 +151,14 @@ class Closure(Function):
             return True
         if not code.calls_others or not (outer or (count > 1 and batching.levels < _MOST_RESTARTS)):
             return False
-        from pylambda.engine.fold_plans import searches
-
         return searches(code) and not here().has_retreated(code)
 
     def fold(
         self, state: Value, elements: Array, outer: Shape, states: Trail | None, depth: int
     ) -> Value:
-        from pylambda.engine.folding import fold
-
         return fold(self, state, elements, outer, states, depth + 1)
 
-    def recaptured(self, change: Callable[[Value], Value]) -> "Closure":
+    def recaptured(self, change: Callable[[Value], Value]) -> Closure:
         return Closure(self.code, [change(value) for value in self.captured])
 
 

@@ -45,7 +45,7 @@ def stacked(stretch: Stretch, state: Value) -> Value:
         additions = [(_addition(step, frame), mask) for step, mask in ends if STATE in step.free]
         start = 0
         for step, mask in ends:
-            if STATE not in step.free and (last := np.flatnonzero(mask)[-1]) >= start:
+            if STATE not in step.free and (last := np.flatnonzero(mask).item(-1)) >= start:
                 state, start = lane(step.run(frame), (last,)), last + 1
         kept = [(each, mask) for each, mask in additions if each and mask[start:].any()]
         return _with_pieces(state, kept, start, frame) if kept else state

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Sequence
-from typing import Any, Final, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Cells:
         self.whole = whole
 
     @staticmethod
-    def of(cells: Sequence[ast.expr], shape: Shape, whole: ast.expr | None = None) -> "Cells":
+    def of(cells: Sequence[ast.expr], shape: Shape, whole: ast.expr | None = None) -> Cells:
         return Cells(np.fromiter(cells, object, len(cells)).reshape(shape), whole)
 
     def along(self, axis: int = ROWS) -> list[ast.expr]:
@@ -47,7 +47,7 @@ class Cells:
         return cells
 
 
-Kinds: TypeAlias = tuple[type | None, ...]  # a type wherever that is known
+type Kinds = tuple[type | None, ...]  # a type wherever that is known
 
 
 class Listing(NamedTuple):

@@ -32,7 +32,7 @@ def run(function: Function, arguments: list[Value], context: Context, read: bool
         with running():
             result = function.call(arguments, context.depth)
             return dereference(result) if read and type(result) is not float else result
-    except (Runaway, RecursionError):
+    except Runaway, RecursionError:
         return Runaway.error()
     except MemoryError as error:
         context.overflows += 1
@@ -104,7 +104,7 @@ class Formula:
         try:
             with running():
                 in_chunks(len(rows), piece, 1)
-        except (NeedsOneRow, Fault):
+        except NeedsOneRow, Fault:
             return None
         finally:
             context.many_rows = False

@@ -38,7 +38,7 @@ def is_inner_loop(step: Step) -> bool:
     return is_written_in_place(function)
 
 
-def written_out(writer: "Unroller", loop: BuiltinCall, *arguments: Form) -> Form:
+def written_out(writer: Unroller, loop: BuiltinCall, *arguments: Form) -> Form:
     """None unless its arrays are tiny."""
     call, name = _caller(writer, loop), loop.builtin.name
     if name == "MAKEARRAY":
@@ -63,7 +63,7 @@ def written_out(writer: "Unroller", loop: BuiltinCall, *arguments: Form) -> Form
     return _as_cells(writer, [call(*element) for element in elements], shape)
 
 
-def _as_cells(writer: "Unroller", forms: list[Form], shape: Shape) -> Cells:
+def _as_cells(writer: Unroller, forms: list[Form], shape: Shape) -> Cells:
     results = [writer.cells(form).along() for form in forms]
     if max(map(len, results)) > 1:
         raise NotUnrollable
@@ -80,7 +80,7 @@ def _positions(rows: Any, columns: Any) -> tuple[Cells, ...]:
 
 
 def _folded(
-    writer: "Unroller", call: Callable[..., Form], start: Form, cells: list[Form]
+    writer: Unroller, call: Callable[..., Form], start: Form, cells: list[Form]
 ) -> list[Form]:
     """The state after each cell."""
     if writer.type_of(start) is Omitted:
@@ -90,7 +90,7 @@ def _folded(
     return [*accumulate([start, *cells], call)][1:]
 
 
-def _caller(writer: "Unroller", loop: BuiltinCall) -> Callable[..., Form]:
+def _caller(writer: Unroller, loop: BuiltinCall) -> Callable[..., Form]:
     function = loop.children[-1]
     if type(function) is MakeClosure:
         slots, body = relocated(function.code, writer.spare_slots, function.captured_slots)

@@ -48,7 +48,7 @@ def _seeker(step: Step) -> Callable[[float | str, list[Any]], Any]:
 
 
 def _match(
-    modes: list[float], writer: "Unroller", step: Step, key: Form, array: Form, *given: Form
+    modes: list[float], writer: Unroller, step: Step, key: Form, array: Form, *given: Form
 ) -> Form:
     """`modes` are those that must be given, for the first exact match."""
     if [*map(writer.setting, given)] not in (modes, [0.0]):
@@ -71,7 +71,7 @@ def _last_not_above(items: list[float], key: float) -> float:
     return float(bisect_right(items, key))
 
 
-def _older_match(writer: "Unroller", step: Step, key: Form, array: Form, *given: Form) -> Form:
+def _older_match(writer: Unroller, step: Step, key: Form, array: Form, *given: Form) -> Form:
     if [*map(writer.setting, given)] not in ([], [1.0]):
         return _match([0.0], writer, step, key, array, *given)
     listing = as_listing(writer, array) if writer.type_of(key) is float else None
@@ -81,7 +81,7 @@ def _older_match(writer: "Unroller", step: Step, key: Form, array: Form, *given:
     return writer.set(writer.invoke(_last_not_above, items, writer.whole(key)), float)
 
 
-def _lookup(writer: "Unroller", step: Step, key: Form, array: Form, results: Form = None) -> Form:
+def _lookup(writer: Unroller, step: Step, key: Form, array: Form, results: Form = None) -> Form:
     if type(array) is not Cells or type(results) is not Cells:
         return None
     if array.plane.shape != results.plane.shape or array.whole is not None:
@@ -97,7 +97,7 @@ def _found(position: Any, items: list[Any], otherwise: Any = OMITTED) -> Any:
 
 
 def _xlookup(
-    writer: "Unroller", step: Step, key: Form, keys: Form, results: Form, *others: Form
+    writer: Unroller, step: Step, key: Form, keys: Form, results: Form, *others: Form
 ) -> Form:
     if type(keys) is not Listing or type(results) is not Listing or results.axis != keys.axis:
         return None
@@ -110,7 +110,7 @@ def _xlookup(
     return writer.set(writer.invoke(_found, position, lists[1], *map(writer.whole, others)))
 
 
-def _vlookup(writer: "Unroller", step: Step, key: Form, table: Form, *given: Form) -> Form:
+def _vlookup(writer: Unroller, step: Step, key: Form, table: Form, *given: Form) -> Form:
     column, *approximate = map(writer.setting, given)
     if type(table) is not Listing or table.axis != ROWS or approximate != [False]:
         return None

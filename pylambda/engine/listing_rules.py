@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 _ONE: Final = py.literal(1.0)
 
 
-def _stack(axis: int, writer: "Unroller", step: Step, first: Form, *others: Form) -> Form:
+def _stack(axis: int, writer: Unroller, step: Step, first: Form, *others: Form) -> Form:
     if all([type(form) is Listing and form.axis != axis for form in (first, *others)]):
         return abreast(writer, [first, *others])
     head = as_listing(writer, first, axis)
@@ -64,7 +64,7 @@ def _stack(axis: int, writer: "Unroller", step: Step, first: Form, *others: Form
     return head
 
 
-def _counts(writer: "Unroller", listing: Form, rows: Form, columns: Form) -> tuple[int, int] | None:
+def _counts(writer: Unroller, listing: Form, rows: Form, columns: Form) -> tuple[int, int] | None:
     """TAKE's or DROP's counts along the listing and across it, with 0 for one that is left out."""
     if type(listing) is not Listing:
         return None
@@ -78,7 +78,7 @@ def _counts(writer: "Unroller", listing: Form, rows: Form, columns: Form) -> tup
 
 
 def _cut(
-    writer: "Unroller", cut: Callable[..., slice], array: Form, rows: Form, columns: Form
+    writer: Unroller, cut: Callable[..., slice], array: Form, rows: Form, columns: Form
 ) -> Form:
     """TAKE or DROP of a number of lines that varies."""
     if type(array) is not Listing:
@@ -92,7 +92,7 @@ def _cut(
 
 
 def _take(
-    writer: "Unroller", step: Step, array: Form, rows: Form = None, columns: Form = None
+    writer: Unroller, step: Step, array: Form, rows: Form = None, columns: Form = None
 ) -> Form:
     if (counts := _counts(writer, array, rows, columns)) is None:
         return _cut(writer, taken, array, rows, columns)
@@ -115,7 +115,7 @@ def _take(
 
 
 def _drop(
-    writer: "Unroller", step: Step, array: Form, rows: Form = None, columns: Form = None
+    writer: Unroller, step: Step, array: Form, rows: Form = None, columns: Form = None
 ) -> Form:
     if (counts := _counts(writer, array, rows, columns)) is None:
         return _cut(writer, undropped, array, rows, columns)
@@ -136,7 +136,7 @@ def _line_at(items: list[Any], breadth: int, number: float) -> list[Any]:
     return items[start : start + breadth or None] if abs(number) >= 1 else []
 
 
-def _choose(axis: int, writer: "Unroller", step: Step, array: Form, *numbers: Form) -> Form:
+def _choose(axis: int, writer: Unroller, step: Step, array: Form, *numbers: Form) -> Form:
     if len(numbers) > 1 or writer.type_of(numbers[0]) not in (float, None):
         return None
     if type(array) is Listing and array.axis != axis:
@@ -157,7 +157,7 @@ def _item_at(items: list[Any], breadth: int, line: float, place: float) -> Any:
     return items[(int(line) - 1) * breadth + int(place) - 1]
 
 
-def index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> Form:
+def index(writer: Unroller, step: Step, array: Form, *positions: Form) -> Form:
     if Cells in map(type, positions):
         return _gather(writer, step, array, positions)
     if len(positions) == 2 and type(array) in (Cells, Listing):
@@ -194,7 +194,7 @@ def index(writer: "Unroller", step: Step, array: Form, *positions: Form) -> Form
     return writer.set(py.item(items, index), kind)
 
 
-def _gather(writer: "Unroller", step: Step, array: Form, positions: Sequence[Form]) -> Form:
+def _gather(writer: Unroller, step: Step, array: Form, positions: Sequence[Form]) -> Form:
     if (listing := as_listing(writer, array)) is None or Listing in map(type, positions):
         return None
     listing = listing._replace(items=at_hand(writer, listing), appended=())
@@ -207,7 +207,7 @@ def _gather(writer: "Unroller", step: Step, array: Form, positions: Sequence[For
     return writer.cell_by_cell(cell_at, positions)
 
 
-def _size(axis: int, writer: "Unroller", step: Step, array: Form) -> Form:
+def _size(axis: int, writer: Unroller, step: Step, array: Form) -> Form:
     if type(array) is Cells:
         return py.literal(float(array.plane.shape[axis]))
     if array.axis != axis:
@@ -224,7 +224,7 @@ def _sorted(items: list[Any], breadth: int, place: int, descending: bool) -> lis
     return [*chain.from_iterable(lines)]
 
 
-def _sort(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
+def _sort(writer: Unroller, step: Step, array: Form, *settings: Form) -> Form:
     given: list[Any] = [*map(writer.setting, settings), *[OMITTED] * 3]
     index, order, by_column = given[:3]
     if order not in (OMITTED, 1, -1) or by_column not in (OMITTED, 0, 1):
@@ -244,7 +244,7 @@ def _sort(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
     return listing._replace(items=items, kinds=kinds)
 
 
-def _truth(test: Callable[..., bool], writer: "Unroller", step: Step, *forms: Form) -> Form:
+def _truth(test: Callable[..., bool], writer: Unroller, step: Step, *forms: Form) -> Form:
     if len(forms) > 1 or type(forms[0]) is not Listing or {*forms[0].kinds} != {bool}:
         return None
     return writer.set(writer.invoke(test, items_of(writer, forms[0])), bool)
@@ -256,7 +256,7 @@ def _kept(items: list[Any], breadth: int, flags: list[Any]) -> list[Any]:
     return [*compress(items, flags if breadth == 1 else [f for f in flags for _ in range(breadth)])]
 
 
-def _filter(writer: "Unroller", step: Step, array: Form, include: Form, *if_empty: Form) -> Form:
+def _filter(writer: Unroller, step: Step, array: Form, include: Form, *if_empty: Form) -> Form:
     flags = as_listing(writer, include)
     if flags is None or flags.kinds not in ((bool,), (float,)) or flags.length == 1:
         return None
@@ -274,7 +274,7 @@ def _firsts(items: list[Any]) -> list[Any]:
     return [*firsts.values()]
 
 
-def _unique(writer: "Unroller", step: Step, array: Form, *settings: Form) -> Form:
+def _unique(writer: Unroller, step: Step, array: Form, *settings: Form) -> Form:
     listing = None if settings else as_listing(writer, array, ROWS)
     if listing is None or listing.breadth > 1:
         return None
@@ -282,7 +282,7 @@ def _unique(writer: "Unroller", step: Step, array: Form, *settings: Form) -> For
     return listing._replace(items=items, appended=(), length=None)
 
 
-def _kth(at: Callable[..., Any], writer: "Unroller", step: Step, array: Form, k: Form) -> Form:
+def _kth(at: Callable[..., Any], writer: Unroller, step: Step, array: Form, k: Form) -> Form:
     if (listing := as_listing(writer, array)) is None or type(k) is Listing:
         return None
     ordered = writer.set(writer.invoke(sorted, items_of(writer, listing, True)))
@@ -294,7 +294,7 @@ def _kth(at: Callable[..., Any], writer: "Unroller", step: Step, array: Form, k:
     return Cells.of([*map(pick, k.along())], k.plane.shape) if type(k) is Cells else pick(k)
 
 
-def _split(writer: "Unroller", step: Step, text: Form, *delimiters: Form) -> Form:
+def _split(writer: Unroller, step: Step, text: Form, *delimiters: Form) -> Form:
     *skipped, delimiter = map(writer.setting, delimiters)
     if skipped not in ([], [OMITTED]) or type(delimiter) is not str or not delimiter:
         return None
@@ -306,7 +306,7 @@ def _split(writer: "Unroller", step: Step, text: Form, *delimiters: Form) -> For
     return Listing(items, ROWS if skipped else COLUMNS, (str,))
 
 
-def _join(writer: "Unroller", step: Any, *forms: Form) -> Form:
+def _join(writer: Unroller, step: Any, *forms: Form) -> Form:
     """TEXTJOIN and CONCAT take the cells of one last array as they would so many arguments."""
     *others, array = forms
     if len(others) < 2 * (step.builtin.name == "TEXTJOIN") or {Cells, Listing} & {

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pylambda.engine.unrolling import Unroller
 
 
-def items_of(writer: "Unroller", listing: Listing, numbers: bool = False) -> ast.expr:
+def items_of(writer: Unroller, listing: Listing, numbers: bool = False) -> ast.expr:
     """The list, for a step that goes through all of it. With `numbers`, bet that it holds those."""
     items = copied(writer, listing, LONGEST_SCANNED)
     if numbers and not listing.is_numeric:
@@ -29,7 +29,7 @@ def items_of(writer: "Unroller", listing: Listing, numbers: bool = False) -> ast
     return items
 
 
-def copied(writer: "Unroller", listing: Listing, longest: int = LONGEST_COPIED) -> ast.expr:
+def copied(writer: Unroller, listing: Listing, longest: int = LONGEST_COPIED) -> ast.expr:
     """The list, for a step that only copies it."""
     if listing.length is None:
         writer.lose_if(py.compare(length_of(listing.items), ast.Gt, py.literal(longest)))
@@ -43,12 +43,12 @@ def _has_others(items: list[Any]) -> bool:
     return {*map(type, items)} != {float}
 
 
-def at_hand(writer: "Unroller", listing: Listing) -> ast.expr:
+def at_hand(writer: Unroller, listing: Listing) -> ast.expr:
     """The list, for a step that reads only a little of it."""
     return copied(writer, listing) if listing.appended else listing.items
 
 
-def as_cells(writer: "Unroller", listing: Listing) -> Cells:
+def as_cells(writer: Unroller, listing: Listing) -> Cells:
     """Bet that it is as long as it should be."""
     if listing.length is None or listing.length * listing.breadth > MOST_CELLS:
         raise NotUnrollable
@@ -58,7 +58,7 @@ def as_cells(writer: "Unroller", listing: Listing) -> Cells:
     return lines if listing.axis == ROWS else Cells(lines.plane.T)
 
 
-def as_listing(writer: "Unroller", form: Form, axis: int | None = None) -> Listing | None:
+def as_listing(writer: Unroller, form: Form, axis: int | None = None) -> Listing | None:
     """Along `axis` or, without one, along whichever suits. None if it is not to be had."""
     if type(form) is Listing:
         return form if axis in (None, form.axis) else None
@@ -73,7 +73,7 @@ def as_listing(writer: "Unroller", form: Form, axis: int | None = None) -> Listi
     )
 
 
-def kinds_in_lines(writer: "Unroller", cells: list[ast.expr], lines: int) -> Kinds:
+def kinds_in_lines(writer: Unroller, cells: list[ast.expr], lines: int) -> Kinds:
     types, breadth = [*map(writer.type_of, cells)], len(cells) // lines
     return tuple([common_kind(*types[place::breadth]) for place in range(breadth)])
 
@@ -82,7 +82,7 @@ def common_kind(*kinds: type | None) -> type | None:
     return kinds[0] if len(set(kinds)) == 1 else None
 
 
-def strand_of(writer: "Unroller", listing: Listing, place: int) -> Listing:
+def strand_of(writer: Unroller, listing: Listing, place: int) -> Listing:
     """The cell at one place in each line."""
     items = items_of(writer, listing)
     if listing.breadth > 1:
@@ -98,7 +98,7 @@ def _woven(*strands: list[Any]) -> list[Any]:
     return items
 
 
-def abreast(writer: "Unroller", listings: list[Listing]) -> Listing:
+def abreast(writer: Unroller, listings: list[Listing]) -> Listing:
     """With each line made of that line of all the listings."""
     strands = [strand_of(writer, each, place) for each in listings for place in range(each.breadth)]
     if len(strands) == 1:
@@ -107,14 +107,14 @@ def abreast(writer: "Unroller", listings: list[Listing]) -> Listing:
     return strands[0]._replace(items=items, kinds=tuple([strand.kinds[0] for strand in strands]))
 
 
-def part_across(writer: "Unroller", listing: Listing, start: int, count: int) -> Listing | None:
+def part_across(writer: Unroller, listing: Listing, start: int, count: int) -> Listing | None:
     """A part of each line."""
     if count < 1 or not 0 <= start <= listing.breadth - count:
         return None
     return abreast(writer, [strand_of(writer, listing, at) for at in range(start, start + count)])
 
 
-def line_by_line(writer: "Unroller", work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
+def line_by_line(writer: Unroller, work: Callable[..., ast.expr], forms: Sequence[Form]) -> Form:
     """`work` on each cell of some short listings, and of what is the same in all their lines."""
     listings = [form for form in forms if type(form) is Listing]
     axis = listings[0].axis

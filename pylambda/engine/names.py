@@ -20,7 +20,7 @@ class Named:
 
     __slots__ = ("_closure", "is_lambda", "is_resolving", "name", "node", "scope", "sheet")
 
-    def __init__(self, scope: "Scope", name: str, node: nodes.Node, sheet: Sheet | None) -> None:
+    def __init__(self, scope: Scope, name: str, node: nodes.Node, sheet: Sheet | None) -> None:
         self.scope = scope
         self.name = name
         self.node = node

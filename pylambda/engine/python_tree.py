@@ -3,15 +3,13 @@
 import ast
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from typing import Any, Final, TypeVar
-
-Node = TypeVar("Node", bound=ast.AST)
+from typing import Any, Final
 
 _LOAD: Final = ast.Load()
 _STORE: Final = ast.Store()
 
 
-def _at(node: Node) -> Node:
+def _at[Node: ast.AST](node: Node) -> Node:
     """`compile` insists on a position, and setting it here is quicker than by keyword."""
     node.lineno, node.col_offset = 1, 0  # type: ignore[attr-defined]
     return node
@@ -29,7 +27,7 @@ def _stored(identifier: str) -> ast.Name:
 
 
 @cache
-def _instance(operator: type[Node]) -> Node:
+def _instance[Node: ast.AST](operator: type[Node]) -> Node:
     return operator()
 
 

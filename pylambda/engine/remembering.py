@@ -1,7 +1,7 @@
 """A recursion that branches often makes the same call again, so it remembers its results."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 from pylambda.engine.closures import Closure, Code
 from pylambda.values.arrays import Array
@@ -9,7 +9,7 @@ from pylambda.values.batches import Value, common_lanes, each_lane
 from pylambda.values.context import here
 from pylambda.values.scalars import Omitted
 
-Entry: TypeAlias = Callable[[Closure, Sequence[Value], int], Value]
+type Entry = Callable[[Closure, Sequence[Value], int], Value]
 
 _TRIAL: Final = 1000  # results that are kept without one being used, before it gives up
 _WORTH_OF_A_USE: Final = 20

@@ -42,7 +42,7 @@ ROW: Final = nodes.Parameter(" row")
 class _Locals:
     """The slots of one LAMBDA."""
 
-    def __init__(self, code: Code, outer: "_Locals | None") -> None:
+    def __init__(self, code: Code, outer: _Locals | None) -> None:
         self.code = code
         self.outer = outer
         self.visible = {p.name.lower(): n for n, p in enumerate(code.parameters, FIRST_PARAMETER)}
@@ -62,7 +62,7 @@ class _Locals:
 class Resolver:
     """Resolves one formula. Relative references count from `anchor`."""
 
-    def __init__(self, scope: "Scope", sheet: Sheet | None, anchor: tuple[int, int]) -> None:
+    def __init__(self, scope: Scope, sheet: Sheet | None, anchor: tuple[int, int]) -> None:
         self.scope = scope
         self.sheet = sheet
         self.anchor = anchor

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
-from typing import Final, TypeAlias
+from typing import Final
 
 from pylambda.engine.analysis import is_repeatable
 from pylambda.engine.closures import MakeClosure
@@ -50,7 +50,7 @@ def hoist(body: Step) -> Step:
 
 
 # From the inner call's arguments and the outer call's other ones; None defers to the two calls.
-Fusion: TypeAlias = Callable[[list[Value], list[Value]], Value | None]
+type Fusion = Callable[[list[Value], list[Value]], Value | None]
 
 _FUSIONS: Final[dict[tuple[str, str], Fusion]] = {
     **{("TAKE", sort): partial(take_sorted, sort) for sort in ("SORT", "SORTBY")},

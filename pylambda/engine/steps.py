@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Final, Self, TypeAlias
+from typing import Any, Final, Self
 
 from pylambda.engine.running import check_limits, timed
 from pylambda.functions import calling
@@ -18,7 +18,7 @@ from pylambda.values.scalars import ERROR, TEXT
 
 # A list, or a dict of just the slots in use. Parameters and LET names follow the first two slots,
 # and captured values count from the end.
-Frame: TypeAlias = Any
+type Frame = Any
 DEPTH: Final = 0
 CLOSURE: Final = 1
 FIRST_PARAMETER: Final = 2
@@ -31,7 +31,7 @@ class Step:
 
     __slots__ = ("children", "free", "span")
 
-    def __init__(self, children: Sequence["Step"] = (), span: Span = NOWHERE) -> None:
+    def __init__(self, children: Sequence[Step] = (), span: Span = NOWHERE) -> None:
         self.children = children
         self.span = span
         self.free = self._free()
@@ -46,7 +46,7 @@ class Step:
     def run(self, frame: Frame) -> Value:
         raise NotImplementedError
 
-    def with_children(self, children: Sequence["Step"]) -> Self:
+    def with_children(self, children: Sequence[Step]) -> Self:
         if list(children) == list(self.children):
             return self
         changed = copy.copy(self)
@@ -54,7 +54,7 @@ class Step:
         changed.free = changed._free()
         return changed
 
-    def walk(self) -> Iterator["Step"]:
+    def walk(self) -> Iterator[Step]:
         """This step and all below it, but not the bodies of LAMBDAs."""
         pending = [self]
         while pending:
@@ -176,9 +176,7 @@ class CallingBuiltinCall(BuiltinCall):
 
     def apply(self, values: list[Value], depth: int) -> Value:
         context = here()
-        before = context.depth
-        # More arguments than this arrive by a starred call, which uses the C stack.
-        context.depth = depth if len(values) <= 4 else depth + 10
+        before, context.depth = context.depth, depth
         try:
             return super().apply(values, depth)
         finally:

@@ -250,7 +250,7 @@ class Unroller(Bettor):
         if name in STACKS:
             try:
                 return Cells(np.concatenate([s.plane for s in sources], int(name == "HSTACK")))
-            except (ValueError, NotUnrollable):  # they need padding, or are too many
+            except ValueError, NotUnrollable:  # they need padding, or are too many
                 return None
         cells, shape = sources[0].along(), sources[0].plane.shape
         if name.startswith("WRAP") and len(settings) > 1:  # the padding would pass for a position

@@ -60,7 +60,7 @@ class Plan(NamedTuple):
     plain_types: tuple[type, ...]  # if every argument is taken as a plane of numbers or logicals
 
 
-def plan_of(function: "Builtin", count: int) -> Plan:
+def plan_of(function: Builtin, count: int) -> Plan:
     if not function.accepts(count):
         raise Fault(VALUE, f"{function.name} cannot take {count} argument{'s' * (count != 1)}")
     parameters = [function.parameter(position) for position in range(count)]
@@ -81,7 +81,7 @@ def plan_of(function: "Builtin", count: int) -> Plan:
     return plan
 
 
-def call(function: "Builtin", arguments: list[Value]) -> Value:
+def call(function: Builtin, arguments: list[Value]) -> Value:
     """The result of a built-in on any values, batched or not."""
     try:
         plan = function.plans.get(len(arguments)) or plan_of(function, len(arguments))
@@ -133,7 +133,7 @@ def call(function: "Builtin", arguments: list[Value]) -> Value:
 
 
 def _numbers_in(
-    function: "Builtin", plan: Plan, arguments: list[Value]
+    function: Builtin, plan: Plan, arguments: list[Value]
 ) -> list[Value] | ExcelError | None:
     """What `floats` may take in their place, or the error that it would come to."""
     numbers: list[Value] = []
@@ -152,7 +152,7 @@ def _numbers_in(
     return error or numbers or None
 
 
-def _works_cell_by_cell(function: "Builtin", arguments: list[Value]) -> bool:
+def _works_cell_by_cell(function: Builtin, arguments: list[Value]) -> bool:
     if function.selector is not None:
         return type(arguments[0]) is Array or (
             type(arguments[0]) is Ref and not arguments[0].is_cell
@@ -160,7 +160,7 @@ def _works_cell_by_cell(function: "Builtin", arguments: list[Value]) -> bool:
     return function.is_elementwise(len(arguments)) and not function.volatile
 
 
-def _call_ragged(function: "Builtin", plan: Plan, arguments: list[Value]) -> Value:
+def _call_ragged(function: Builtin, plan: Plan, arguments: list[Value]) -> Value:
     found = function.ragged(arguments) if function.ragged else None
     if found is None and function.is_elementwise(len(arguments)) and not function.volatile:
         if not any([kind.refuses_ranges for kind in plan.kinds]):
@@ -168,7 +168,7 @@ def _call_ragged(function: "Builtin", plan: Plan, arguments: list[Value]) -> Val
     return each_part(function.call, arguments) if found is None else found
 
 
-def _call_batched(function: "Builtin", plan: Plan, arguments: list[Value]) -> Value:
+def _call_batched(function: Builtin, plan: Plan, arguments: list[Value]) -> Value:
     try:
         if function.shortcut is not None and (found := function.shortcut(arguments)) is not None:
             return found
@@ -180,7 +180,7 @@ def _call_batched(function: "Builtin", plan: Plan, arguments: list[Value]) -> Va
     return each_distinct(function.call, arguments, settings)
 
 
-def _call_lane_by_lane(function: "Builtin", arguments: list[Value]) -> Value:
+def _call_lane_by_lane(function: Builtin, arguments: list[Value]) -> Value:
     """But a few errors may be all that kept the other lanes from being one batch."""
     spoiled: Any = np.False_
     for each in arguments:

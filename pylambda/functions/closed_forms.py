@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,8 @@ from pylambda.values.errors import NA, NUM, ExcelError
 from pylambda.values.references import Ref
 from pylambda.values.scalars import OMITTED
 
-Body = TypeVar("Body", bound=Callable[..., Any])
-Number: TypeAlias = Any  # a float, or a plane of them
-Result: TypeAlias = Any  # a `Number`, or an array if it has errors
+type Number = Any  # a float, or a plane of them
+type Result = Any  # a `Number`, or an array if it has errors
 
 
 def refuse_empty(arguments: list[Value]) -> ExcelError | None:
@@ -30,7 +29,9 @@ def _required(body: Callable[..., Any]) -> int:
     return body.__code__.co_argcount - len(body.__defaults__ or ())
 
 
-def toolpak(name: str, prefix: str = "", **forms: Any) -> Callable[[Body], Body]:
+def toolpak[Body: Callable[..., Any]](
+    name: str, prefix: str = "", **forms: Any
+) -> Callable[[Body], Body]:
     """Declare a ToolPak function: an empty argument takes its default, or is #N/A without one."""
 
     def declare(body: Body) -> Body:
@@ -42,7 +43,7 @@ def toolpak(name: str, prefix: str = "", **forms: Any) -> Callable[[Body], Body]
     return declare
 
 
-def closed_form(
+def closed_form[Body: Callable[..., Any]](
     name: str,
     prefix: str = "",
     is_toolpak: bool = False,
@@ -76,7 +77,7 @@ def closed_form(
                 values.append(argument)
             try:
                 result = on_floats(*values)
-            except (ArithmeticError, ValueError, TypeError):
+            except ArithmeticError, ValueError, TypeError:
                 return None
             return result if math.isfinite(result) else None
 
@@ -92,7 +93,9 @@ def closed_form(
     return declare
 
 
-def toolpak_form(name: str, prefix: str = "", **forms: Any) -> Callable[[Body], Body]:
+def toolpak_form[Body: Callable[..., Any]](
+    name: str, prefix: str = "", **forms: Any
+) -> Callable[[Body], Body]:
     """`closed_form` with the rule of `toolpak` for empty arguments."""
     return closed_form(name, prefix, is_toolpak=True, **forms)
 

@@ -7,7 +7,7 @@ them has the shape of the lanes: a NumPy scalar, if nothing is batched.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import Annotated, Any, Final, NamedTuple, NoReturn, TypeAlias
+from typing import Annotated, Any, Final, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from pylambda.values.scalars import BLANK, ERROR, FUNCTION, LOGICAL, NUMBER, OMI
 from pylambda.values.shapes import common_shape
 
 # The result of a built-in that gives one value in each lane.
-PerLane: TypeAlias = Annotated[Array | float | bool, "one value in each lane"]
+PerLane = Annotated[Array | float | bool, "one value in each lane"]
 
 # NumPy pays for each lane that it reduces, so many short lanes are done slice by slice.
 _SHORT_LANE: Final = 16
@@ -200,7 +200,7 @@ def _join(planes: list[Plane], dtype: type) -> Plane:
         return np.concatenate(planes, dtype=dtype)
     size = sum(plane.shape[-1] for plane in planes)
     reserve((*lanes, 1, size))
-    joined = np.moveaxis(np.empty((size, *lanes), dtype), 0, -1)
+    joined: Plane = np.moveaxis(np.empty((size, *lanes), dtype), 0, -1)
     start = 0
     for plane in planes:
         joined[..., start : start + plane.shape[-1]] = plane

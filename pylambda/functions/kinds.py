@@ -26,7 +26,7 @@ Results:
 
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Annotated, Any, Final, NamedTuple, TypeAlias
+from typing import Annotated, Any, Final, NamedTuple
 
 import numpy as np
 
@@ -153,38 +153,28 @@ def _reference(value: Value) -> Ref:
     raise Fault(VALUE, "only a range will do here, not a computed value")
 
 
-Num: TypeAlias = Annotated[float, each("number", to_number)]
-Int: TypeAlias = Annotated[int, each("number", lambda value: int(to_number(value)))]
-Text: TypeAlias = Annotated[str, each("text", to_text)]
-Flag: TypeAlias = Annotated[bool, each("logical", to_logical)]
-Single: TypeAlias = Annotated[float | str | bool | None, each("value", _single)]
-RawSingle: TypeAlias = Annotated[Scalar, Kind("value", Mode.EACH, _as_is, keeps_errors=True)]
+Num = Annotated[float, each("number", to_number)]
+Int = Annotated[int, each("number", lambda value: int(to_number(value)))]
+Text = Annotated[str, each("text", to_text)]
+Flag = Annotated[bool, each("logical", to_logical)]
+Single = Annotated[float | str | bool | None, each("value", _single)]
+RawSingle = Annotated[Scalar, Kind("value", Mode.EACH, _as_is, keeps_errors=True)]
 
-Nums: TypeAlias = Annotated[Floats, numbers(to_number)]
-Flags: TypeAlias = Annotated[
-    Mask, Kind("logical", Mode.VECTOR, to_logicals, unwrap=as_mask, stand_in=True)
-]
-Texts: TypeAlias = Annotated[Array, Kind("text", Mode.VECTOR, to_texts, stand_in="")]
-Cells: TypeAlias = Annotated[Array, Kind("value", Mode.VECTOR, _cells)]
-RawCells: TypeAlias = Annotated[Array, Kind("value", Mode.VECTOR, _as_is, keeps_errors=True)]
+Nums = Annotated[Floats, numbers(to_number)]
+Flags = Annotated[Mask, Kind("logical", Mode.VECTOR, to_logicals, unwrap=as_mask, stand_in=True)]
+Texts = Annotated[Array, Kind("text", Mode.VECTOR, to_texts, stand_in="")]
+Cells = Annotated[Array, Kind("value", Mode.VECTOR, _cells)]
+RawCells = Annotated[Array, Kind("value", Mode.VECTOR, _as_is, keeps_errors=True)]
 
 # As the old Analysis ToolPak functions take numbers: no logicals, and no range of several cells.
-StrictNum: TypeAlias = Annotated[float, each("number", no_logical, refuses_ranges=True)]
-StrictNums: TypeAlias = Annotated[Floats, numbers(no_logical, refuses_ranges=True)]
+StrictNum = Annotated[float, each("number", no_logical, refuses_ranges=True)]
+StrictNums = Annotated[Floats, numbers(no_logical, refuses_ranges=True)]
 
-Table: TypeAlias = Annotated[Array, Kind("array", Mode.WHOLE, _table)]
-Stack: TypeAlias = Annotated[Array, Kind("array", Mode.STACK, _table)]
-Reference: TypeAlias = Annotated[Ref, Kind("reference", Mode.WHOLE, _reference, Sees.ADDRESS)]
-Plain: TypeAlias = Annotated[
-    Value, Kind("any", Mode.WHOLE, _as_is, Sees.ADDRESS, keeps_errors=True)
-]
-Batched: TypeAlias = Annotated[
-    Value, Kind("any", Mode.STACK, _as_is, Sees.ADDRESS, keeps_errors=True)
-]
+Table = Annotated[Array, Kind("array", Mode.WHOLE, _table)]
+Stack = Annotated[Array, Kind("array", Mode.STACK, _table)]
+Reference = Annotated[Ref, Kind("reference", Mode.WHOLE, _reference, Sees.ADDRESS)]
+Plain = Annotated[Value, Kind("any", Mode.WHOLE, _as_is, Sees.ADDRESS, keeps_errors=True)]
+Batched = Annotated[Value, Kind("any", Mode.STACK, _as_is, Sees.ADDRESS, keeps_errors=True)]
 # `Plain` and `Batched` for functions such as SUM, which read a reference but not its address.
-Range: TypeAlias = Annotated[
-    Value, Kind("range", Mode.WHOLE, _as_is, Sees.RANGE, keeps_errors=True)
-]
-BatchedRange: TypeAlias = Annotated[
-    Value, Kind("range", Mode.STACK, _as_is, Sees.RANGE, keeps_errors=True)
-]
+Range = Annotated[Value, Kind("range", Mode.WHOLE, _as_is, Sees.RANGE, keeps_errors=True)]
+BatchedRange = Annotated[Value, Kind("range", Mode.STACK, _as_is, Sees.RANGE, keeps_errors=True)]

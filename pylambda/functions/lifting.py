@@ -40,7 +40,7 @@ from pylambda.values.shapes import align
 if TYPE_CHECKING:
     from pylambda.functions.calling import Plan
 
-DEFAULT: Final = object()  # in place of an argument that takes its default
+DEFAULT = sentinel("DEFAULT")  # in place of an argument that takes its default
 
 _NOT_A_NUMBER: Final = "the result is too large or not a real number"
 _UNCHANGED: Final = {(to_number, NUMBER), (to_text, TEXT)}
@@ -93,22 +93,12 @@ def checked_scalar(result: Any) -> Any:
 
 def _run(body: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     try:
-        # A starred call uses the C stack in Python 3.11, which deep recursion would overflow.
-        match arguments:
-            case [a]:
-                return body(a)
-            case [a, b]:
-                return body(a, b)
-            case [a, b, c]:
-                return body(a, b, c)
-            case [a, b, c, d]:
-                return body(a, b, c, d)
         return body(*arguments)
     except OverflowError:
         raise Fault(NUM, _NOT_A_NUMBER) from None
 
 
-def call_once(plan: "Plan", values: list[Any]) -> Value:
+def call_once(plan: Plan, values: list[Any]) -> Value:
     """For arguments none of which lifts."""
     arguments = [
         default if value is DEFAULT else kind.convert(value)
@@ -140,7 +130,7 @@ def call_apart(
     return pack([run_on(step, values, usual, lanes), apart], [usual, others], lanes)
 
 
-def call_on_numbers(plan: "Plan", values: list[Any]) -> Value | None:
+def call_on_numbers(plan: Plan, values: list[Any]) -> Value | None:
     """`call_vectorised` for the usual arguments: plain ones, and at most one array of numbers."""
     array, planes = None, []
     for wanted, value in zip(plan.plain_types, values):
@@ -165,7 +155,7 @@ def call_on_numbers(plan: "Plan", values: list[Any]) -> Value | None:
     return checked(outcome).flagged(array.scalar) if outcome.shape == array.data.shape else None
 
 
-def call_vectorised(plan: "Plan", values: list[Any]) -> Value:
+def call_vectorised(plan: Plan, values: list[Any]) -> Value:
     """Call the body once on all elements, then put the arguments' errors back."""
     positions = [
         position
@@ -215,7 +205,7 @@ def _converted(kind: Kind, array: Array, failures: list[tuple[Mask, Array]]) -> 
     return kind.unwrap(array)
 
 
-def call_for_each(plan: "Plan", values: list[Any]) -> Value:
+def call_for_each(plan: Plan, values: list[Any]) -> Value:
     """Call the body for each element of the arrays that were given for single values."""
     positions = [
         position
@@ -235,7 +225,7 @@ def call_for_each(plan: "Plan", values: list[Any]) -> Value:
     return result.as_scalar() if scalar else result
 
 
-def _loop(plan: "Plan", values: list[Any], arrays: dict[int, Array], shape: Shape) -> Array:
+def _loop(plan: Plan, values: list[Any], arrays: dict[int, Array], shape: Shape) -> Array:
     count = prod(shape)
     if not plan.vectorised and not plan.gives_whole:
         try:
@@ -267,7 +257,7 @@ def _loop(plan: "Plan", values: list[Any], arrays: dict[int, Array], shape: Shap
 
 
 def _converted_column(
-    plan: "Plan", position: int, value: Any, lifts: bool, shape: Shape
+    plan: Plan, position: int, value: Any, lifts: bool, shape: Shape
 ) -> Iterable[Any]:
     convert = plan.kinds[position].convert
     if not lifts:

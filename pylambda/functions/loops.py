@@ -6,7 +6,7 @@ LAMBDA once on all the elements together.
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
@@ -38,7 +38,7 @@ from pylambda.values.scalars import KIND_OF_TYPE, OMITTED, Function
 from pylambda.values.shapes import missing, padded
 from pylambda.values.strands import strands_alike
 
-Lambda: TypeAlias = Annotated[Value, Kind("function", Mode.STACK, lambda value: value)]
+Lambda = Annotated[Value, Kind("function", Mode.STACK, lambda value: value)]
 
 CHUNK = 1 << 16  # lanes at a time: few enough to stay in the processor's cache
 _NARROW = 32

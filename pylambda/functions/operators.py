@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 import numpy as np
 
@@ -32,7 +32,7 @@ from pylambda.values.strands import cell_by_cell
 from pylambda.values.tails import TALL
 from pylambda.values.text_to_number import parse_number
 
-Operator: TypeAlias = Callable[[Any, Any], Value]
+type Operator = Callable[[Any, Any], Value]
 
 # Overflows and invalid operations that NumPy has reported. While the count stands still, a result
 # is finite, and need not be searched for infinities.
@@ -226,7 +226,7 @@ def _arithmetic(sign: str, on_floats: Operator) -> Operator:
                 number: Any = on_floats(left, right)
                 if number - number == 0.0:
                     return number  # type: ignore[no-any-return]
-            except (ArithmeticError, ValueError):
+            except ArithmeticError, ValueError:
                 pass
         elif type(left) in _SCALARS and type(right) in _SCALARS:
             return left if type(left) is ExcelError else right

@@ -4,7 +4,8 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, NamedTuple, TypeAliasType, get_args, get_origin
 
 from pylambda import functions
 from pylambda.functions import calling
@@ -15,8 +16,6 @@ from pylambda.values.batches import Value
 from pylambda.values.context import active
 from pylambda.values.references import Ref
 from pylambda.values.scalars import Function, Scalar
-
-Body = TypeVar("Body", bound=Callable[..., Any])
 
 XLFN = "_xlfn."
 XLWS = "_xlfn._xlws."
@@ -142,12 +141,17 @@ def _kind_in(annotation: Any) -> Any:
 
 
 def _is_whole(result: Any) -> bool:
-    if get_origin(result) is Annotated:  # `Cells`
-        return False
-    return result in (Array, Ref) or any(each in (Array, Ref) for each in get_args(result))
+    """Whether an array or reference is among its types. `Cells` and the other kinds are not."""
+    if isinstance(result, TypeAliasType):
+        return _is_whole(result.__value__)
+    return (
+        any(map(_is_whole, get_args(result)))
+        if isinstance(result, UnionType)
+        else result in (Array, Ref)
+    )
 
 
-def builtin(
+def builtin[Body: Callable[..., Any]](
     name: str,
     prefix: str = "",
     *,

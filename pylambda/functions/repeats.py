@@ -53,7 +53,7 @@ def _on_distinct(name: str, arguments: list[Value]) -> Value | None:
     return results[codes.reshape(arrays[0].shape), 0].flagged(all(each.scalar for each in arrays))
 
 
-def once_each(name: str) -> "partial[Value | None]":
+def once_each(name: str) -> partial[Value | None]:
     """The `shortcut` of a costly function whose arguments, in an array, mostly repeat."""
     return partial(_on_distinct, name)
 

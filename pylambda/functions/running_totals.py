@@ -1,7 +1,7 @@
 """SUM and its kin of many arrays in one pass: of a growing window, or of lanes of any sizes."""
 
 from collections.abc import Callable
-from typing import Final, TypeAlias
+from typing import Final
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from pylambda.values.windows import Beginnings
 MOST_CELLS: Final = 8 * MAX_ROWS
 
 # From the numbers, and which cells hold them, to the result up to each cell.
-Running: TypeAlias = Callable[[Floats, Mask], Array]
+type Running = Callable[[Floats, Mask], Array]
 
 
 def _sums(numbers: Floats, present: Mask) -> Array:
@@ -76,7 +76,7 @@ def of_ragged(name: str, arguments: list[Value]) -> Array | None:
 
 
 def _totals(numbers: Floats, division: Division) -> Floats:
-    return np.bincount(division.lane_of_cell, numbers)  # type: ignore[return-value]
+    return np.bincount(division.lane_of_cell, numbers)
 
 
 _OF_STRANDS: Final[dict[str, Callable[[Floats, Division], Plane]]] = {

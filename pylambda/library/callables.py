@@ -33,7 +33,7 @@ class Lambda(HoldsFunction):
 
     def __init__(
         self,
-        evaluator: "Evaluator",
+        evaluator: Evaluator,
         current: Callable[[], Function],
         recipe: Recipe | None,
         definition: Definition | None = None,

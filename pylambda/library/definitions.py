@@ -50,7 +50,7 @@ class Packed(NamedTuple):
     definitions: list[Definition | str]  # a bundled one goes by its key
 
     @staticmethod
-    def of(definitions: Sequence[Definition]) -> "Packed":
+    def of(definitions: Sequence[Definition]) -> Packed:
         known = bundled_definitions()
         packed = Packed([], [d.key if known.get(d.key) is d else d for d in definitions])
         for each in packed.definitions:

@@ -4,7 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, wraps
-from typing import Any, Final, ParamSpec, TypeVar
+from typing import Any, Final
 
 import numpy as np
 
@@ -25,17 +25,14 @@ from pylambda.values.context import Context, Host, TableArea, active
 from pylambda.values.references import DataSheet, Ref, range_of
 from pylambda.values.scalars import FUNCTION, OMITTED, Function
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
-
 EMPTY_SHEET: Final = DataSheet(Array.of_scalar(None), "Sheet1")
 
 
-def interruptible(method: Callable[_P, _R]) -> Callable[_P, _R]:
+def interruptible[**P, R](method: Callable[P, R]) -> Callable[P, R]:
     """For what Python calls, so that Ctrl-C leaves the process as it was."""
 
     @wraps(method)
-    def guarded(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+    def guarded(*arguments: P.args, **keywords: P.kwargs) -> R:
         try:
             return method(*arguments, **keywords)
         except KeyboardInterrupt:

@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pylambda.values.arrays import Plane
 from pylambda.values.coercion import number_to_text
 from pylambda.values.errors import NA, ExcelError
 
-_Dtypes: TypeAlias = dict[type | None, Any]  # by the one type of a column's cells
+type _Dtypes = dict[type | None, Any]  # by the one type of a column's cells
 
 
 def is_frame(value: object) -> bool:

@@ -27,7 +27,7 @@ class UnknownNameError(PylambdaError, KeyError, AttributeError):
 
 
 class _Names(Host):
-    def __init__(self, library: "Library", cells: Host | None) -> None:
+    def __init__(self, library: Library, cells: Host | None) -> None:
         self._library = library
         self.cells = cells
         self.date1904 = cells is not None and cells.date1904
@@ -180,7 +180,7 @@ class Library:
     def __bool__(self) -> bool:
         return True  # the bundled names are always there
 
-    def __reduce__(self) -> tuple[Callable[..., "Library"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., Library], tuple[Any, ...]]:
         return _restored, (Packed.of(self.definitions), self.time_limit, self.host.cells)
 
     def __repr__(self) -> str:

@@ -58,7 +58,7 @@ class Wishes(NamedTuple):
     iterations: int = 0
 
     @classmethod
-    def checked(cls, capacity: object, iterations: object) -> "Wishes":
+    def checked(cls, capacity: object, iterations: object) -> Wishes:
         numbers = []
         for name, value in (("capacity", capacity), ("iterations", iterations)):
             if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 0:

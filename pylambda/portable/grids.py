@@ -40,7 +40,7 @@ class Grid:
     faults: tuple[Term, ...] = ()
     form: Form = Form.SCALAR
     # If it is known to be `IF(condition, yes, no)`, which are simpler to work on than it is.
-    cases: "tuple[Term, Grid, Grid] | None" = None
+    cases: tuple[Term, Grid, Grid] | None = None
 
     @property
     def is_single(self) -> bool:
@@ -50,11 +50,11 @@ class Grid:
         pairs = ((self.down, row), (self.across, column))
         return substitute(self.cell, {old: new for old, new in pairs if old not in (ONE, new)})
 
-    def transposed(self) -> "Grid":
+    def transposed(self) -> Grid:
         form = Form.SCALAR if self.form is Form.SCALAR else Form.ARRAY
         return Grid(self.cell, self.columns, self.rows, self.across, self.down, self.faults, form)
 
-    def failing(self, faults: Iterable[Term]) -> "Grid":
+    def failing(self, faults: Iterable[Term]) -> Grid:
         """With more faults, which come first."""
         every = tuple(each for each in dict.fromkeys(chain(faults, self.faults)) if each != FALSE)
         for position, fault in enumerate(every):
@@ -62,7 +62,7 @@ class Grid:
                 return Grid(fault, faults=every[:position])
         return self if every == self.faults else replace(self, faults=every, cases=None)
 
-    def without(self, faults: frozenset[Term]) -> "Grid":
+    def without(self, faults: frozenset[Term]) -> Grid:
         if faults.isdisjoint(self.faults):
             return self
         return replace(self, faults=tuple(each for each in self.faults if each not in faults))

@@ -211,7 +211,7 @@ def _stores_in(terms: Iterable[Term]) -> Iterator[Store]:
     return (each.data for term in terms for each in term.walk() if isinstance(each.data, Store))
 
 
-def _fill(sheet: Worksheet, area: Area, term: Term, printer: "_Printer") -> None:
+def _fill(sheet: Worksheet, area: Area, term: Term, printer: _Printer) -> None:
     node = shift(
         printer.node(term), area.top - printer.origin.row, area.left - printer.origin.column
     )

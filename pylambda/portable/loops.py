@@ -137,7 +137,7 @@ class _Fold:
         before = dict(plan.checks), plan.cells
         try:
             return lower()
-        except (MustUnroll, NotPortableError):
+        except MustUnroll, NotPortableError:
             plan.checks, plan.cells = before
             return None
 

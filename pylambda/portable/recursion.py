@@ -1,7 +1,6 @@
 """Recursion is unrolled: for as many steps as it takes today, and some more."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 from pylambda.portable.algebra import op
 from pylambda.portable.grids import MISSING, Grid
@@ -11,7 +10,7 @@ from pylambda.portable.values import Again, Closure, Tail, Value, held, merge
 from pylambda.values.limits import MAX_DEPTH
 
 # The guards around a step, the condition for going on from it, and the result if not.
-Exit: TypeAlias = tuple[tuple[Guard, ...], Term, Value | None]
+type Exit = tuple[tuple[Guard, ...], Term, Value | None]
 
 
 class Depth:

@@ -29,7 +29,7 @@ class Traits(NamedTuple):
     high: float = inf
     whole: bool = False
 
-    def joined(self, other: "Traits") -> "Traits":
+    def joined(self, other: Traits) -> Traits:
         if self.kinds == ERROR or other.kinds == ERROR:
             rest = other if self.kinds == ERROR else self
             return rest._replace(kinds=rest.kinds | ERROR)
@@ -61,7 +61,7 @@ class Term:
     def __init__(
         self,
         head: str,
-        args: tuple["Term", ...],
+        args: tuple[Term, ...],
         traits: Traits,
         data: Any = None,
         *,
@@ -121,12 +121,12 @@ class Term:
         return int(self.traits.high)
 
     @property
-    def size(self) -> "Term":
+    def size(self) -> Term:
         """Of an axis: how many of its positions are live."""
         size: Term = self.data[1]
         return size
 
-    def walk(self) -> Iterator["Term"]:
+    def walk(self) -> Iterator[Term]:
         pending = [self]
         while pending:
             term = pending.pop()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Final, NamedTuple, Protocol, TypeAlias
+from typing import Final, NamedTuple, Protocol
 
 from pylambda.functions.registry import Builtin
 from pylambda.portable.algebra import choose
@@ -16,7 +16,7 @@ from pylambda.values.references import Sheet
 class Frame(NamedTuple):
     """What the names and references in a piece of formula mean."""
 
-    locals: Mapping[str, "Value"]
+    locals: Mapping[str, Value]
     sheet: Sheet | None  # whose own names are seen
     anchor: tuple[int, int]
     in_prelude: bool = False
@@ -33,23 +33,23 @@ class Either(NamedTuple):
     """One function or another, as a cell decides."""
 
     condition: Term
-    yes: "Value"
-    no: "Value"
+    yes: Value
+    no: Value
 
 
 class Again(NamedTuple):
     """A tail call of a LAMBDA that is running. It is made `when`; `otherwise` is the result."""
 
     closure: Closure
-    arguments: Sequence["Value"]
+    arguments: Sequence[Value]
     when: Term = TRUE
-    otherwise: "Value | None" = None
+    otherwise: Value | None = None
 
 
-Value: TypeAlias = Grid | Closure | Builtin | Either | Again
-Tail: TypeAlias = tuple[Closure, ...]  # the LAMBDAs whose result a value would be, innermost last
+type Value = Grid | Closure | Builtin | Either | Again
+type Tail = tuple[Closure, ...]  # the LAMBDAs whose result a value would be, innermost last
 WHOLE_FORMULA: Final = Closure(Lambda((), Missing()), Frame({}, None, (1, 1)))  # begins a tail
-Lazy: TypeAlias = Callable[[Tail], Value]
+type Lazy = Callable[[Tail], Value]
 
 
 class Caller(Protocol):

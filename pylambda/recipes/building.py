@@ -29,6 +29,7 @@ from pylambda.recipes.table_sheets import (
 )
 from pylambda.recipes.trial import Trial, run_trial
 from pylambda.workbook import Model
+lazy from pylambda.portable import NotPortableError
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,6 @@ def build(
     book.save(path)
     if not portable:
         return Built([path], remarks)
-    from pylambda.portable import NotPortableError
-
     book.set_value(PROGRAM_CELL, FOR_LIBREOFFICE)
     try:
         book.save(twin, portable=True, capacity=capacity, iterations=iterations)

@@ -5,16 +5,14 @@ import os
 import tomllib
 from dataclasses import MISSING, replace
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Final, Literal, TypeVar, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, Final, Literal, TypeAliasType, Union, get_args, get_origin
 
 from pylambda import bundled
 from pylambda.exceptions import PylambdaError
 from pylambda.recipes.schema import Entry, Recipe
 from pylambda.syntax import read_text
 from pylambda.tabular.table import loosely, suggestion
-
-_E = TypeVar("_E", bound=Entry)
 
 _SHARED_LISTS: Final = ("notes", "libraries", "table", "input", "figure", "result", "chart")
 _DESCRIPTIONS: Final[dict[object, str]] = {
@@ -72,7 +70,7 @@ def load_recipe(path: str | os.PathLike[str], _within: tuple[Path, ...] = ()) ->
     return replace(recipe, title=recipe.title or path.stem)
 
 
-def _entry(kind: type[_E], content: dict[str, Any], where: str, folder: Path) -> _E:
+def _entry[E: Entry](kind: type[E], content: dict[str, Any], where: str, folder: Path) -> E:
     fields = [field for field in dataclasses.fields(kind) if not field.metadata]
     hints = {field.name: field.type for field in fields}
     values = {}
@@ -90,10 +88,15 @@ def _entry(kind: type[_E], content: dict[str, Any], where: str, folder: Path) ->
     return kind(where=where, **values)
 
 
+def _parts_of(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    named = hint.__value__ if isinstance(hint, TypeAliasType) else hint
+    return get_origin(named), get_args(named)
+
+
 def _converted(hint: Any, value: Any, where: str, folder: Path) -> Any:
     """The value as the hinted type, or MISSING if it is of another."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
+    origin, arguments = _parts_of(hint)
+    if origin is Union:
         tried = (_converted(option, value, where, folder) for option in arguments)
         return next((each for each in tried if each is not MISSING), MISSING)
     if origin is Literal:
@@ -115,8 +118,8 @@ def _converted(hint: Any, value: Any, where: str, folder: Path) -> Any:
 
 
 def _described(hint: Any, key: str) -> str:
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
+    origin, arguments = _parts_of(hint)
+    if origin is Union:
         return ", or ".join(_described(each, key) for each in arguments if each is not NoneType)
     if origin is Literal:
         return f"one of {', '.join(map(repr, arguments))}"

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final, Literal, TypeAlias
+from typing import Final, Literal
 
 from pylambda.exceptions import PylambdaError
 
-Constant: TypeAlias = float | str | bool
-FeatureForm: TypeAlias = Literal["numbers", "categories", "any", "baskets"]
-TargetForm: TypeAlias = Literal["number", "classes", "two classes", "optional", "none"]
+type Constant = float | str | bool
+type FeatureForm = Literal["numbers", "categories", "any", "baskets"]
+type TargetForm = Literal["number", "classes", "two classes", "optional", "none"]
 
 MODEL_TABLE: Final = "Data"
 _NOT_A_KEY: Final = {"internal": True}

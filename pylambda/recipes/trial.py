@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from pylambda.values.errors import ExcelError
 from pylambda.workbook import Model
 from pylambda.workbook.intersection import needs_array
 
-Grid: TypeAlias = NDArray[Any]
+type Grid = NDArray[Any]
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,7 @@ class _FileParser(Parser):
         self.broken_names: list[str] = []
         self.doubled_ends = self.is_bare = False
 
-    def read(self) -> "_FileParser":
+    def read(self) -> _FileParser:
         while self.kind != END and len(self.errors) < MAX_ERRORS:
             if self.kind == ";":
                 self.doubled_ends |= self.text.startswith(";;", self.start)

@@ -100,7 +100,7 @@ class Scanner:
         self.end = offset
         self.advance()
 
-    def ahead(self) -> "Scanner":
+    def ahead(self) -> Scanner:
         """Another scanner, on the next token."""
         return Scanner(self.source, self.text, self.end)
 

@@ -1,7 +1,7 @@
 """The syntax tree. Nodes are immutable, and equal when they mean the same wherever they stand."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from pylambda.exceptions import FormulaSyntaxError
 
@@ -79,7 +79,7 @@ class Missing(Node):
     """An empty argument, as in `f(1,,3)`."""
 
 
-Constant: TypeAlias = Number | Text | Logical | Error
+type Constant = Number | Text | Logical | Error
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +127,7 @@ class Reference(Node):
     sheets: Sheets | None = None
 
 
-TablePart: TypeAlias = Literal["#All", "#Data", "#Headers", "#Totals", "#This Row"]
+type TablePart = Literal["#All", "#Data", "#Headers", "#Totals", "#This Row"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from operator import is_
-from typing import TypeAlias, TypeVar
 
 from pylambda.syntax.addresses import on_grid
 from pylambda.syntax.limits import MAX_COLUMNS, MAX_ROWS
@@ -21,10 +20,9 @@ from pylambda.syntax.nodes import (
     Unary,
 )
 
-Scope: TypeAlias = frozenset[str]
+type Scope = frozenset[str]
 """The locals that a node can see, in capitals."""
 
-_Result = TypeVar("_Result")
 _NO_LOCALS: Scope = frozenset()
 
 
@@ -101,7 +99,7 @@ def _scoped_children(node: Node, scope: Scope) -> list[tuple[Node, Scope]]:
     return [(child, scope) for child in children(node)]
 
 
-def fold(node: Node, combine: Callable[[Node, list[_Result], Scope], _Result]) -> _Result:
+def fold[Result](node: Node, combine: Callable[[Node, list[Result], Scope], Result]) -> Result:
     """Combine each node with its children's results, from the leaves up, in written order."""
     order = []
     pending = [(node, _NO_LOCALS)]
@@ -110,7 +108,7 @@ def fold(node: Node, combine: Callable[[Node, list[_Result], Scope], _Result]) -
         inside = _scoped_children(node, scope)
         order.append((node, scope, len(inside)))
         pending += inside
-    results: list[_Result] = []
+    results: list[Result] = []
     for node, scope, count in reversed(order):
         first = len(results) - count
         results[first:] = [combine(node, results[first:], scope)]

@@ -11,8 +11,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
+lazy import chardet
+lazy import openpyxl
+lazy from openpyxl.styles import is_date_format
+lazy from openpyxl.utils import quote_sheetname
+lazy from openpyxl.utils.datetime import from_excel
+
 from pylambda.exceptions import PylambdaError
 from pylambda.tabular.table import Cell, loosely, suggestion
+lazy from pylambda.book import Workbook
+lazy from pylambda.xlsx.package import Package
 
 MAX_BYTES: Final = 256 << 20
 
@@ -56,8 +64,6 @@ def read_source(path: Path, sheet: str | None) -> Source:
 
 def _decode(path: Path, data: bytes) -> tuple[str, str]:
     """The text, and its encoding."""
-    import chardet
-
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)
     encoding = found["encoding"] or "utf-8"
     # No Western word has so many accented letters in a row; Cyrillic, Greek and Chinese ones do.
@@ -105,11 +111,6 @@ def _delimiter(sample: str) -> str:
 
 
 def _read_workbook(path: Path, wanted: str | None) -> Source:
-    import openpyxl
-
-    from pylambda.book import Workbook
-    from pylambda.xlsx.package import Package
-
     Package.open(path)  # refuses damaged, encrypted, old and oversized files by name
     computed = cache(lambda: Workbook.open(path))
     try:
@@ -147,10 +148,6 @@ def _has_table(sheet: Any) -> bool:
 
 
 def _cell(cell: Any, computed: Any, epoch: dt.datetime) -> Cell:
-    from openpyxl.styles import is_date_format
-    from openpyxl.utils import quote_sheetname
-    from openpyxl.utils.datetime import from_excel
-
     value = cell.value
     if cell.data_type == "f":  # the file may not have saved its result
         value = computed().value(f"{quote_sheetname(cell.parent.title)}!{cell.coordinate}")

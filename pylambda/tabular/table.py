@@ -6,12 +6,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Final, Literal, Self, TypeAlias
+from typing import Final, Literal, Self
 
 from pylambda.exceptions import PylambdaError
 
-Cell: TypeAlias = float | str | bool | dt.datetime | None
-Kind: TypeAlias = Literal["number", "text", "logical", "date", "empty"]
+type Cell = float | str | bool | dt.datetime | None
+type Kind = Literal["number", "text", "logical", "date", "empty"]
 
 _LONGEST_NAME: Final = 240  # Excel's limit is 255
 

@@ -5,7 +5,7 @@ The last two axes are rows and columns. Any axes before them are the lanes of a 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,12 +28,11 @@ from pylambda.values.scalars import (
 if TYPE_CHECKING:
     from pylambda.values.references import Origin
 
-T = TypeVar("T")
-Plane: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
-Indexes: TypeAlias = NDArray[np.intp]
-Shape: TypeAlias = tuple[int, ...]
+type Plane = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Indexes = NDArray[np.intp]
+type Shape = tuple[int, ...]
 
 MIXED: Final = -1
 
@@ -72,7 +71,7 @@ class Array:
         self._cache: dict[object, Any] | None = None
 
     @staticmethod
-    def of_planes(data: Plane, kinds: NDArray[np.uint8], pool: Pool | None = None) -> "Array":
+    def of_planes(data: Plane, kinds: NDArray[np.uint8], pool: Pool | None = None) -> Array:
         """From a data plane and a kind plane of one shape. The kinds are kept only if they vary."""
         kind = kinds.item(0) if kinds.size else NUMBER
         if kinds.size <= _MANY_CELLS:
@@ -86,16 +85,16 @@ class Array:
         )
 
     @staticmethod
-    def of_logicals(mask: Mask) -> "Array":
+    def of_logicals(mask: Mask) -> Array:
         return Array(mask, LOGICAL)
 
     @staticmethod
-    def of_texts(texts: Plane) -> "Array":
+    def of_texts(texts: Plane) -> Array:
         """From `str` objects or fixed-width strings."""
         return Array(np.arange(texts.size).reshape(texts.shape), TEXT, Pool(texts.ravel()))
 
     @staticmethod
-    def of_scalar(value: Scalar | Omitted) -> "Array":
+    def of_scalar(value: Scalar | Omitted) -> Array:
         """A 1x1 array."""
         kind = kind_of(value)
         if kind in _POOLED:
@@ -103,7 +102,7 @@ class Array:
         return Array(np.array(0.0 if kind == BLANK else value, ndmin=2), kind)
 
     @staticmethod
-    def of_cells(cells: Sequence[Scalar | Omitted], shape: Shape) -> "Array":
+    def of_cells(cells: Sequence[Scalar | Omitted], shape: Shape) -> Array:
         """From scalars of any kinds, row by row."""
         count, types = len(cells), list(map(type, cells))
         if count and types.count(types[0]) == count:
@@ -117,7 +116,7 @@ class Array:
         return Array.of_objects(np.fromiter(cells, object, count), kinds_of(types), shape)
 
     @staticmethod
-    def of_objects(objects: NDArray[np.object_], kinds: NDArray[np.uint8], shape: Shape) -> "Array":
+    def of_objects(objects: NDArray[np.object_], kinds: NDArray[np.uint8], shape: Shape) -> Array:
         """From flat planes of cells and their kinds. `objects` is overwritten."""
         pooled = np.flatnonzero(_is_pooled(kinds))
         items, codes = objects[pooled], np.arange(len(pooled))
@@ -131,11 +130,11 @@ class Array:
         return Array.of_planes(data.reshape(shape), kinds.reshape(shape), pool)
 
     @staticmethod
-    def of_rows(rows: Sequence[Sequence[Scalar]]) -> "Array":
+    def of_rows(rows: Sequence[Sequence[Scalar]]) -> Array:
         return Array.of_cells([cell for row in rows for cell in row], (len(rows), len(rows[0])))
 
     @staticmethod
-    def filled(value: Scalar | Omitted, shape: Shape) -> "Array":
+    def filled(value: Scalar | Omitted, shape: Shape) -> Array:
         """One value everywhere, at no cost in memory."""
         return Array.of_scalar(value).broadcast(shape)
 
@@ -179,7 +178,7 @@ class Array:
         mask: Mask = self.mixture == kind
         return mask
 
-    def blanks_as_zeros(self) -> "Array":
+    def blanks_as_zeros(self) -> Array:
         if not self.has(BLANK):
             return self
         kinds = np.where(self.where(BLANK), np.uint8(NUMBER), self.kinds)
@@ -213,9 +212,8 @@ class Array:
         if self.kind in (NUMBER, LOGICAL):
             return self.data.astype(object)
         if self.pool is not None and self.mixture is None:
-            if self.pool.size > self.data.size:
-                return self.pool.stored.take(self.data).astype(object, copy=False)
-            return self.pool.objects.take(self.data)
+            items = self.pool.stored if self.pool.size > self.data.size else self.pool.objects
+            return np.asarray(items.take(self.data), object)
         kinds = self.kinds
         objects = self.data.astype(object)
         objects[kinds == BLANK] = None
@@ -239,37 +237,37 @@ class Array:
         assert isinstance(error, ExcelError)
         return error
 
-    def rearranged(self, move: Callable[[Plane], Plane]) -> "Array":
+    def rearranged(self, move: Callable[[Plane], Plane]) -> Array:
         """Slice, gather, reshape or transpose the cells: `move` is applied to each plane."""
         if self.mixture is None:
             return Array(move(self.data), self.kind, self.pool)
         return Array.of_planes(move(self.data), move(self.mixture), self.pool)
 
-    def __getitem__(self, index: Any) -> "Array":
+    def __getitem__(self, index: Any) -> Array:
         if self.mixture is None:
             return Array(self.data[index], self.kind, self.pool)
         return Array.of_planes(self.data[index], self.mixture[index], self.pool)
 
-    def transposed(self) -> "Array":
+    def transposed(self) -> Array:
         return self.rearranged(lambda plane: plane.swapaxes(-1, -2))
 
-    def broadcast(self, shape: Shape) -> "Array":
+    def broadcast(self, shape: Shape) -> Array:
         if self.data.shape == shape:
             return self
         mixture = None if self.mixture is None else np.broadcast_to(self.mixture, shape)
         return Array(np.broadcast_to(self.data, shape), self.kind, self.pool, mixture)
 
-    def flagged(self, scalar: bool, origin: "Origin | None" = None) -> "Array":
+    def flagged(self, scalar: bool, origin: Origin | None = None) -> Array:
         """The same batch, standing for scalars or references."""
         array = Array(self.data, self.kind, self.pool, self.mixture)
         array.scalar, array.origin = scalar, origin
         return array
 
-    def as_scalar(self) -> "Scalar | Array":
+    def as_scalar(self) -> Scalar | Array:
         """The one cell of a 1x1 array; of a batch, the one cell of each lane."""
         return self.cell(0) if self.data.ndim == 2 else self.flagged(True)
 
-    def compact(self) -> "Array":
+    def compact(self) -> Array:
         """The same cells with a pool no larger than they need, which is then cheap to map."""
         if self.pool is None:
             return self
@@ -288,7 +286,7 @@ class Array:
         data[pooled] = np.arange(len(used))
         return Array(data, MIXED, self.pool.take(used) if len(used) else None, self.mixture)
 
-    def cached(self, derive: "Callable[[Array], T]") -> T:
+    def cached[T](self, derive: Callable[[Array], T]) -> T:
         """`derive(self)`, computed once: an index for lookups, say."""
         if self._cache is None:
             self._cache = {}

@@ -8,7 +8,7 @@ them into parts that are regular again. A closure is batched when something that
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Ragged:
 
     __slots__ = ("owner", "parts", "position", "strands")
 
-    def __init__(self, parts: "Sequence[Value]", owner: Indexes, position: Indexes) -> None:
+    def __init__(self, parts: Sequence[Value], owner: Indexes, position: Indexes) -> None:
         self.parts = parts
         self.owner = owner
         self.position = position
@@ -35,10 +35,10 @@ class Ragged:
         return self.owner.shape
 
 
-Value: TypeAlias = Scalar | Omitted | Array | Ref | Areas | Ragged
-Step: TypeAlias = Callable[[list[Value]], Value]
-Trail: TypeAlias = list[Array]  # SCAN's states so far, in pieces along the first batch axis
-Index: TypeAlias = tuple[Any, ...]  # for each batch axis, a lane or an array of lanes
+type Value = Scalar | Omitted | Array | Ref | Areas | Ragged
+type Step = Callable[[list[Value]], Value]
+type Trail = list[Array]  # SCAN's states so far, in pieces along the first batch axis
+type Index = tuple[Any, ...]  # for each batch axis, a lane or an array of lanes
 
 # Below this many lanes, a loop is cheaper than NumPy's overhead.
 FEW_LANES = 4

@@ -274,7 +274,8 @@ def _short_decimals(numbers: Floats) -> Plane | None:
             unsigned &= ~ahead
         rest = higher
     strings = np.ascontiguousarray(points.T).view(f"U{len(points)}").reshape(numbers.shape)
-    return np.strings.strip(np.strings.rstrip(strings, "0"), " .")
+    stripped: Plane = np.strings.strip(np.strings.rstrip(strings, "0"), " .")
+    return stripped
 
 
 def errors_of(array: Array) -> Mask | None:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from itertools import repeat
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pylambda.values.collation import identities, numbering, places_among, short
 from pylambda.values.pool import Pool
 from pylambda.values.scalars import BLANK, LOGICAL, NUMBER, TEXT, Scalar, kind_of
 
-Test: TypeAlias = Callable[[Any, Any], Any]
+type Test = Callable[[Any, Any], Any]
 
 TESTS: Final[dict[str, Test]] = {
     "=": operator.eq,

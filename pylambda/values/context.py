@@ -60,7 +60,7 @@ class Context:
         "slow_matches", "tables", "unsupported", "volatile",
     )  # fmt: skip
 
-    def __init__(self, scope: "Scope", sheet: Sheet, row: int = 1, column: int = 1) -> None:
+    def __init__(self, scope: Scope, sheet: Sheet, row: int = 1, column: int = 1) -> None:
         self.scope = scope
         self.host = scope.host
         self.sheet = sheet

@@ -7,13 +7,13 @@ A *day* is a whole serial of the 1900 system, whichever system the workbook uses
 Every function here takes Python integers or NumPy integer arrays.
 """
 
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 import numpy as np
 
 from pylambda.values.context import active
 
-Whole: TypeAlias = Any  # an int, or an array of them
+type Whole = Any  # an int, or an array of them
 
 LAST_DAY: Final = 2_958_465  # 31 December 9999
 SHORTEST_MONTH: Final = 28

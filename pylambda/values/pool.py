@@ -1,12 +1,10 @@
 """The text, errors and functions that an array's cells point to."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-T = TypeVar("T")
 
 _WIDEST_FIXED = 64
 
@@ -30,7 +28,7 @@ class Pool:
         self.placed = False  # whether its errors know where they began
 
     @staticmethod
-    def of_texts(texts: list[str]) -> "Pool":
+    def of_texts(texts: list[str]) -> Pool:
         """From a list that holds only text, which then need not be checked again."""
         return Pool(texts).knowing(_texts, texts)
 
@@ -49,7 +47,7 @@ class Pool:
     def item(self, code: int) -> Any:
         return (self.stored if self._objects is None else self._objects).item(code)
 
-    def take(self, codes: NDArray[np.intp]) -> "Pool":
+    def take(self, codes: NDArray[np.intp]) -> Pool:
         return Pool(self.stored.take(codes))
 
     def texts(self) -> list[str]:
@@ -66,14 +64,14 @@ class Pool:
         """`texts()` for `np.strings`, or None where that would waste memory or lose a NUL."""
         return self.cached(_fixed_width) if self._fixed is None else self._fixed
 
-    def cached(self, derive: "Callable[[Pool], T]") -> T:
+    def cached[T](self, derive: Callable[[Pool], T]) -> T:
         """`derive(self)`, computed once."""
         if derive not in self._cache:
             self._cache[derive] = derive(self)
         result: T = self._cache[derive]
         return result
 
-    def knowing(self, derive: "Callable[[Pool], T | None]", result: T) -> "Pool":
+    def knowing[T](self, derive: Callable[[Pool], T | None], result: T) -> Pool:
         """This pool, which is told what `derive` gives by a maker that has it at hand."""
         self._cache[derive] = result
         return self

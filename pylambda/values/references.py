@@ -27,7 +27,7 @@ class Sheet:
         """The area's cells. Giving the same object while they are unchanged keeps its indexes."""
         raise NotImplementedError
 
-    def extent(self, area: "Ref") -> tuple[int, int]:
+    def extent(self, area: Ref) -> tuple[int, int]:
         """A row and a column past which `area` is blank."""
         raise NotImplementedError
 
@@ -40,7 +40,7 @@ class Sheet:
             return block[:, 0][rows - top]
         return block[rows - top, columns - left]
 
-    def spill(self, row: int, column: int) -> "Ref | None":
+    def spill(self, row: int, column: int) -> Ref | None:
         """The area that the formula in this cell fills, if it gave an array."""
         return None
 
@@ -48,7 +48,7 @@ class Sheet:
         """The cell's formula as typed, with its `=`."""
         return None
 
-    def cells_calling(self, names: frozenset[str], area: "Ref") -> list[tuple[int, int]]:
+    def cells_calling(self, names: frozenset[str], area: Ref) -> list[tuple[int, int]]:
         """The row and column of each cell whose formula calls one of these built-ins."""
         return []
 
@@ -75,7 +75,7 @@ class DataSheet(Sheet):
             return Array.filled(None, (height, width))
         return padded(self.array[top - 1 : bottom, left - 1 : right], height, width, None)
 
-    def extent(self, area: "Ref") -> tuple[int, int]:
+    def extent(self, area: Ref) -> tuple[int, int]:
         return self.array.rows, self.array.columns
 
 
@@ -117,12 +117,12 @@ class Ref:
             return self.sheet.cell(self.top, self.left)
         return self.read()
 
-    def part(self, row: int, column: int, rows: int = 1, columns: int = 1) -> "Ref":
+    def part(self, row: int, column: int, rows: int = 1, columns: int = 1) -> Ref:
         """The area of this size that begins `row` down and `column` across from the top left."""
         top, left = self.top + row, self.left + column
         return Ref(self.sheet, top, left, top + rows - 1, left + columns - 1)
 
-    def used(self) -> "Ref":
+    def used(self) -> Ref:
         """Without the blank rows and columns past the sheet's data, as in `A:A`. Never empty."""
         if self._used is None:
             row, column = self.sheet.extent(self)

@@ -1,7 +1,7 @@
 """Single values. A number is a `float`, never an `int`, and a blank is `None`."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Final, TypeAlias
+from typing import TYPE_CHECKING, Final
 
 from pylambda.values.errors import ExcelError
 
@@ -30,7 +30,7 @@ class Function:
 
     __slots__ = ()
 
-    captured: "Sequence[Value]" = ()  # the values that it uses from around it
+    captured: Sequence[Value] = ()  # the values that it uses from around it
 
     @property
     def name(self) -> str:
@@ -50,7 +50,7 @@ class Function:
         """Whether it can be called with this many arguments."""
         raise NotImplementedError
 
-    def call(self, arguments: "list[Value]", depth: int | None = None) -> "Value":
+    def call(self, arguments: list[Value], depth: int | None = None) -> Value:
         """Call it. The loops say how many LAMBDA calls deep they are; others need not."""
         raise NotImplementedError
 
@@ -58,22 +58,22 @@ class Function:
         """Whether a recursion goes through it, so that a batch of few lanes soon has many."""
         return False
 
-    def folds_at_once(self, count: int, outer: "Shape") -> bool:
+    def folds_at_once(self, count: int, outer: Shape) -> bool:
         """Whether `fold` beats a call for each element, within loops that have `outer` lanes."""
         return False
 
     def fold(
-        self, state: "Value", elements: "Array", outer: "Shape", states: "Trail | None", depth: int
-    ) -> "Value":
+        self, state: Value, elements: Array, outer: Shape, states: Trail | None, depth: int
+    ) -> Value:
         """As REDUCE, over the first batch axis of `elements`; as SCAN, noting `states`."""
         raise NotImplementedError
 
-    def recaptured(self, change: "Callable[[Value], Value]") -> "Function":
+    def recaptured(self, change: Callable[[Value], Value]) -> Function:
         """The same function with each captured value changed."""
         return self
 
 
-Scalar: TypeAlias = float | str | bool | ExcelError | Function | None
+type Scalar = float | str | bool | ExcelError | Function | None
 
 ORDINARY: Final = (float, str, bool)  # the types of scalar that are no blank, error or function
 

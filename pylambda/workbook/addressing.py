@@ -21,7 +21,7 @@ _ONE_CELL: Final = re.compile(r"\$?([A-Za-z]{1,3})\$?([1-9][0-9]{0,6})")
 
 
 class Addresses:
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
         self._by_prefix: dict[str, Worksheet] = {}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import product
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 from pylambda.syntax.addresses import cell_name
 from pylambda.syntax.nodes import Reference
@@ -10,8 +10,7 @@ from pylambda.values.context import TableArea
 from pylambda.values.limits import MAX_COLUMNS, MAX_ROWS
 from pylambda.values.references import Ref
 
-Item = TypeVar("Item", bound=Hashable)
-Bounds: TypeAlias = tuple[int, int, int, int]  # an `Area`, or a plain tuple where speed matters
+type Bounds = tuple[int, int, int, int]  # an `Area`, or a plain tuple where speed matters
 
 
 class Area(NamedTuple):
@@ -23,22 +22,22 @@ class Area(NamedTuple):
     right: int
 
     @staticmethod
-    def at(row: int, column: int, rows: int = 1, columns: int = 1) -> "Area":
+    def at(row: int, column: int, rows: int = 1, columns: int = 1) -> Area:
         return Area(row, column, row + rows - 1, column + columns - 1)
 
     @staticmethod
-    def of(reference: Reference) -> "Area":
+    def of(reference: Reference) -> Area:
         first, last = reference.first, reference.last or reference.first
         top, bottom = sorted((first.row or 1, last.row or MAX_ROWS))
         left, right = sorted((first.column or 1, last.column or MAX_COLUMNS))
         return Area(top, left, bottom, right)
 
     @staticmethod
-    def of_ref(ref: Ref) -> "Area":
+    def of_ref(ref: Ref) -> Area:
         return Area(ref.top, ref.left, ref.bottom, ref.right)
 
     @staticmethod
-    def of_table(table: TableArea) -> "Area":
+    def of_table(table: TableArea) -> Area:
         return Area(table.top, table.left, table.bottom, table.left + len(table.columns) - 1)
 
     @property
@@ -53,7 +52,7 @@ class Area(NamedTuple):
         top, left, bottom, right = self
         return top <= other[0] and left <= other[1] and other[2] <= bottom and other[3] <= right
 
-    def joined(self, other: Bounds) -> "Area":
+    def joined(self, other: Bounds) -> Area:
         """The smallest area that holds both."""
         top, left, bottom, right = other
         return Area(
@@ -72,7 +71,7 @@ def overlap(one: Bounds, other: Bounds) -> bool:
     return one[0] <= other[2] and other[0] <= one[2] and one[1] <= other[3] and other[1] <= one[3]
 
 
-def buckets_in(
+def buckets_in[Item: Hashable](
     buckets: dict[tuple[int, int], Item], area: Bounds, row_bits: int, column_bits: int
 ) -> Iterable[tuple[int, int]]:
     """The keys that `area` touches, of buckets 2**row_bits high and 2**column_bits wide."""
@@ -83,7 +82,7 @@ def buckets_in(
     return sorted(key for key in buckets if key[0] in rows and key[1] in columns)
 
 
-class AreaIndex(Generic[Item]):
+class AreaIndex[Item: Hashable]:
     """Items by area. Each goes in buckets of about its own size, so in at most four."""
 
     def __init__(self) -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _LONGEST_GROWTH: Final = 1000  # rows
 
 
-def compute_down(calculator: "Calculator", run: Run, part: Node | None = None) -> Array | None:
+def compute_down(calculator: Calculator, run: Run, part: Node | None = None) -> Array | None:
     """The run's formula, or a part of it, in each of its rows; None if they cannot be a batch."""
     formula, area = run
     inputs: dict[str, Array] = {}
@@ -57,7 +57,7 @@ def compute_down(calculator: "Calculator", run: Run, part: Node | None = None) -
 
 
 @contextmanager
-def sweeping(calculator: "Calculator", run: Run) -> Iterator[None]:
+def sweeping(calculator: Calculator, run: Run) -> Iterator[None]:
     """Read once all that the run's moving ranges cover, so that each of them is a view."""
     moving = [
         footprint
@@ -89,7 +89,7 @@ def _grows(footprint: Footprint) -> bool:
     return bool(footprint.rows.fixed and footprint.rows.offsets)
 
 
-def _running(calculator: "Calculator", run: Run, node: Node) -> Array | None:
+def _running(calculator: Calculator, run: Run, node: Node) -> Array | None:
     """`SUM($A$1:A2)` and its like for every row, in one pass instead of one for each."""
     match node:
         case Call(Name(name, None, None), (Reference() as reference,)) if name.upper() in RUNNING:

@@ -61,7 +61,7 @@ class Problem(NamedTuple):
 
 
 class Calculator:
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
         self.scope = Scope(model)
         self.changes = model.changes
@@ -89,7 +89,7 @@ class Calculator:
             with running():
                 self._compute_stale()
                 self._iterate()
-        except (KeyboardInterrupt, MemoryError):  # which may strike between a write and its effects
+        except KeyboardInterrupt, MemoryError:  # which may strike between a write and its effects
             running().abandon()
             self.changes.invalidate_all()
             raise

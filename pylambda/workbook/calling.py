@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Caller(Evaluator):
     """As if in A1 of a sheet. A LAMBDA that it gives out sees the book as it is when called."""
 
-    def __init__(self, model: "Model", sheet: Worksheet) -> None:
+    def __init__(self, model: Model, sheet: Worksheet) -> None:
         super().__init__(model, model.time_limit)
         self._model = model
         self._sheet = sheet

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Changes:
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
         self.dependants = Dependants(model)
         self.pending = False

@@ -20,7 +20,7 @@ _CREEPING: Final = 24
 class Dependants:
     """An index from cells to the formulas that read them. It is brought up to date on use."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
         self.tracer = Tracer(model)
         self._indexes: defaultdict[Worksheet, AreaIndex[tuple[CellFormula, Footprint]]]
@@ -71,7 +71,7 @@ class Dependants:
             sheet.reads.forget(area)
         return marked
 
-    def spread(self, changes: Iterable[tuple["Worksheet", Area]]) -> None:
+    def spread(self, changes: Iterable[tuple[Worksheet, Area]]) -> None:
         """Make stale whatever depends on these cells, however indirectly."""
         self._catch_up()
         pending = list(changes)

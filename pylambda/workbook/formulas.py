@@ -72,7 +72,7 @@ class CellFormula:
 
     def __init__(
         self,
-        sheet: "Worksheet",
+        sheet: Worksheet,
         number: int,
         row: int,
         column: int,

@@ -48,7 +48,7 @@ class Grid:
         self._items: NDArray[np.object_] = np.empty(64, object)
         self._item_count = 0
 
-    def copy(self) -> "Grid":
+    def copy(self) -> Grid:
         other = Grid()
         for key, tile in self._tiles.items():
             twin = other._tiles[key] = Tile()
@@ -204,7 +204,7 @@ class Grid:
         tiles = self._tiles.items()
         return in_row_order([positions_of(key, tile.owners > 0) for key, tile in tiles])
 
-    def differences(self, other: "Grid") -> Positions:
+    def differences(self, other: Grid) -> Positions:
         """Where the two grids hold different values, row by row."""
         found, nothing = [], Tile()
         for key in self._tiles.keys() | other._tiles.keys():

@@ -20,6 +20,7 @@ from pylambda.workbook.areas import WHOLE_SHEET, Area
 from pylambda.workbook.calculator import Calculator, Iteration, Problem
 from pylambda.workbook.changes import Changes
 from pylambda.workbook.worksheet import Worksheet
+lazy from pylambda.workbook.calling import Caller
 
 if TYPE_CHECKING:
     from pylambda.library.library import Library
@@ -82,8 +83,6 @@ class Model(Host):
         return to_python(_read(sheet, area))
 
     def _value_of_name(self, node: Name | TableReference) -> Any:
-        from pylambda.workbook.calling import Caller
-
         self._addresses.definition(node)
         sheet = self.worksheet(self._addresses.sheet_name(node))
         caller = Caller(self, sheet)
@@ -175,12 +174,12 @@ class Model(Host):
         owner = None if sheet is None else self.worksheet(sheet)
         self._define([DefinedName(name, node, owner, comment, hidden, node.span)])
 
-    def add_library(self, library: "Library", only: Iterable[str] | None = None) -> None:
+    def add_library(self, library: Library, only: Iterable[str] | None = None) -> None:
         """Define a library's names, or `only` these, together with whatever they call."""
         if not hasattr(type(library), "required"):
             raise PylambdaError("add_library takes what pylambda.load or pylambda.loads gives")
 
-        def home(definition: "Definition") -> Worksheet | None:
+        def home(definition: Definition) -> Worksheet | None:
             name = definition.doc.sheet
             return self.sheet(name) or self.add_sheet(name) if name else None
 
@@ -286,7 +285,7 @@ class Model(Host):
         else:
             self.changes.trust_saved_values()
 
-    def take_over(self, other: "Model") -> None:
+    def take_over(self, other: Model) -> None:
         """Make this workbook, which has no sheets yet, a copy of another."""
         other.settle()
         self.date1904, self.iteration = other.date1904, other.iteration

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product, starmap
-from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from pylambda.functions.registry import find
 from pylambda.syntax import children
@@ -25,7 +25,7 @@ _RESIZE_THIRD: Final = ("AVERAGEIF", "LOOKUP", "SUMIF")  # to the size of an ear
 _ASK_WHERE: Final = ("CELL", "COLUMN", "ROW", "SHEET")  # about the calling cell, given no other
 _READ_NO_CELLS: Final = ("AREAS", "COLUMN", "COLUMNS", "ISREF", "ROW", "ROWS", "SHEET", "SHEETS")
 
-_Ends: TypeAlias = Sequence[tuple[int | None, bool]]  # each a position, and whether it is fixed
+type _Ends = Sequence[tuple[int | None, bool]]  # each a position, and whether it is fixed
 
 
 class Reach(NamedTuple):
@@ -55,7 +55,7 @@ class Reach(NamedTuple):
 class Footprint(NamedTuple):
     """A reference, for every cell that shares the formula."""
 
-    sheet: "Worksheet"
+    sheet: Worksheet
     rows: Reach
     columns: Reach
 
@@ -155,7 +155,7 @@ def _same_size(one: Node, other: Node) -> bool:
 class Tracer:
     """Follows names. What it has learned holds until a name, table or sheet changes."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
         self._direct: dict[int, tuple[Node, Mentions]] = {}  # by the identity of a definition
         self._through: dict[tuple[Name, Worksheet], Mentions] = {}
@@ -183,7 +183,7 @@ class Tracer:
         shares_names = not (volatile or opaque or any(part.placed for part, _ in parts[1:]))
         return Precedents(tuple(footprints), frozenset(names), volatile, opaque, shares_names)
 
-    def _follow(self, start: Name, sheet: "Worksheet") -> Mentions:
+    def _follow(self, start: Name, sheet: Worksheet) -> Mentions:
         found = self._through.get((start, sheet))
         if found is not None:
             return found
@@ -199,7 +199,7 @@ class Tracer:
                 found.names |= part.names
         return found
 
-    def _meanings(self, name: Name, sheet: "Worksheet") -> Iterator[Mentions]:
+    def _meanings(self, name: Name, sheet: Worksheet) -> Iterator[Mentions]:
         """Inside another name, a name may be the sheet's or the workbook's; both are followed."""
         model = self._model
         for node in definition_of(name, model, sheet), model.definition(name.name, None):
@@ -232,7 +232,7 @@ class Tracer:
         acrosses = _wrapping(column_ends, MAX_COLUMNS, formula.column)
         return list(starmap(Footprint, product(sheets, downs, acrosses)))
 
-    def _sheets(self, names: Sheets) -> "list[Worksheet]":
+    def _sheets(self, names: Sheets) -> list[Worksheet]:
         first, last = self._model.sheet(names.first), self._model.sheet(names.last or names.first)
         if first is None or last is None or names.book is not None:
             return []

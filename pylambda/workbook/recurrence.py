@@ -90,7 +90,7 @@ class _Part(NamedTuple):
     varies: bool  # it is more than constants
 
 
-def compute_along(calculator: "Calculator", runs: Sequence[Run], downwards: bool) -> int:
+def compute_along(calculator: Calculator, runs: Sequence[Run], downwards: bool) -> int:
     """Compute runs over the same rows, each row in the order given. Says how many rows it did."""
     step = 1 if downwards else -1
     rows = range(runs[0].area.top, runs[0].area.bottom + 1)[::step]
@@ -105,7 +105,7 @@ def compute_along(calculator: "Calculator", runs: Sequence[Run], downwards: bool
             for run, back in zip(runs, backs)
         ]
         stages = [split.stage(place, columns, inputs) for place, split in enumerate(splits)]
-    except (_Stop, Waiting):
+    except _Stop, Waiting:
         return 0
     with suppress(_Stop, Waiting, NeedsOneRow):
         run_function(_Loop(stages, inputs), [], columns[0].context)
@@ -141,7 +141,7 @@ class _Loop(Function):
 class _Split:
     """A formula as a function of links to the columns, and of parts computed beforehand."""
 
-    def __init__(self, calculator: "Calculator", runs: Sequence[Run], run: Run, step: int) -> None:
+    def __init__(self, calculator: Calculator, runs: Sequence[Run], run: Run, step: int) -> None:
         self._calculator = calculator
         self._runs = runs
         self._run = run

@@ -1,7 +1,7 @@
 """The fixed blocks in which a sheet's cells are stored, and positions within them."""
 
 from collections.abc import Iterator
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 import numpy as np
 
@@ -17,9 +17,9 @@ WIDTH: Final = 1 << COLUMN_BITS
 IN_ROWS: Final = HEIGHT - 1
 IN_COLUMNS: Final = WIDTH - 1
 
-Key: TypeAlias = tuple[int, int]
-Window: TypeAlias = tuple[slice, slice]
-Positions: TypeAlias = tuple[Indexes, Indexes]
+type Key = tuple[int, int]
+type Window = tuple[slice, slice]
+type Positions = tuple[Indexes, Indexes]
 
 
 class Tile:

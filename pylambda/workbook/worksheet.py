@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Cell(NamedTuple):
-    sheet: "Worksheet"
+    sheet: Worksheet
     row: int
     column: int
 
@@ -55,7 +55,7 @@ class Listing(NamedTuple):
 
 
 class Worksheet(Sheet):
-    def __init__(self, host: "Model", name: str) -> None:
+    def __init__(self, host: Model, name: str) -> None:
         self.host = host
         self.name = name
         self.grid = Grid()
@@ -157,7 +157,8 @@ class Worksheet(Sheet):
         """Constants, and the saved values of formulas and their spills."""
         if len(values):
             at = np.asarray(rows, np.intp), np.asarray(columns, np.intp)
-            if not WHOLE_SHEET.holds((at[0].min(), at[1].min(), at[0].max(), at[1].max())):
+            (top, bottom), (left, right) = [(int(each.min()), int(each.max())) for each in at]
+            if not WHOLE_SHEET.holds((top, left, bottom, right)):
                 raise PylambdaError(f"sheet {self.name!r} has a cell outside A1:XFD1048576")
             self.grid.scatter(*at, values)
 
@@ -199,7 +200,7 @@ class Worksheet(Sheet):
                 raise PylambdaError(f"the array in {where} covers another formula, within {area}")
         self._saved = self.grid.copy()
 
-    def take_over(self, other: "Worksheet") -> None:
+    def take_over(self, other: Worksheet) -> None:
         """Become a copy of a sheet of another workbook."""
         self.grid = other.grid.copy()
         self.hidden_rows, self.merged = set(other.hidden_rows), list(other.merged)

@@ -12,6 +12,7 @@ from pylambda.xlsx.manifest import Manifest
 from pylambda.xlsx.markup import Damaged
 from pylambda.xlsx.metadata import Metadata
 from pylambda.xlsx.sheet_xml import SheetXml, attributes_of
+lazy from pylambda.library.conversion import from_python
 
 _PLAIN_INLINE = re.compile(r'<is><t(?: xml:space="preserve")?>([^<]*)</t></is>')
 _LOGICALS = {"1": True, "true": True, "0": False, "false": False}
@@ -58,7 +59,7 @@ class ValueReader:
             return markup.from_content(text)
         try:
             return self._typed(kind, text.strip(), attributes) if text.strip() else None
-        except (ValueError, LookupError, OverflowError):
+        except ValueError, LookupError, OverflowError:
             raise Damaged(
                 f"cell {sheet.address(index)} holds {text!r:.40}, which is not of type {kind!r}"
             ) from None
@@ -80,8 +81,6 @@ class ValueReader:
         raise ValueError(kind)
 
     def _iso_date(self, text: str) -> Scalar:
-        from pylambda.library.conversion import from_python
-
         moment: datetime.time | datetime.datetime
         if text.startswith("T") or text[2:3] == ":":
             moment = datetime.time.fromisoformat(text)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from pylambda.functions.registry import find
 from pylambda.syntax import free_names
@@ -19,8 +19,8 @@ from pylambda.xlsx.metadata import Metadata
 from pylambda.xlsx.package import File, Package
 from pylambda.xlsx.sheet_xml import SheetXml
 
-SheetValues: TypeAlias = Mapping[tuple[int, int], Scalar]  # by row and column; blanks left out
-Values: TypeAlias = Mapping[str, SheetValues]  # by sheet name
+type SheetValues = Mapping[tuple[int, int], Scalar]  # by row and column; blanks left out
+type Values = Mapping[str, SheetValues]  # by sheet name
 
 
 class Difference(NamedTuple):

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 from itertools import count
-from typing import TypeAlias
 
 from lxml import etree
 
-Element: TypeAlias = etree._Element
+type Element = etree._Element
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\r\n'
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"

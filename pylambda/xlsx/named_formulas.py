@@ -36,5 +36,5 @@ def _modules(package: Package, part: str) -> dict[str, str]:
             for file in project["files"]
             if isinstance(file["text"], str)
         }
-    except (PylambdaError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except PylambdaError, ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return {}

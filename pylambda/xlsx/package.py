@@ -8,14 +8,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import BinaryIO, Final, NamedTuple, TypeAlias
+from typing import BinaryIO, Final, NamedTuple
 from urllib.parse import unquote
 
 from pylambda.exceptions import PylambdaError
 from pylambda.xlsx import markup
 from pylambda.xlsx.markup import Damaged, Element
 
-File: TypeAlias = str | os.PathLike[str] | BinaryIO
+type File = str | os.PathLike[str] | BinaryIO
 
 MAX_UNPACKED_BYTES: Final = 1 << 30
 CONTENT_TYPES: Final = "[Content_Types].xml"
@@ -47,7 +47,7 @@ class Package:
         self.changed: set[str] = set()
 
     @classmethod
-    def open(cls, file: File) -> "Package":
+    def open(cls, file: File) -> Package:
         label, data = _contents(file)
         if data.startswith(_COMPOUND_FILE):
             if "EncryptedPackage".encode("utf-16-le") in data:
@@ -73,7 +73,7 @@ class Package:
             raise PylambdaError(f"{label} is an OpenDocument (.ods) file: {_SAVE_AS}")
         return package
 
-    def copy(self) -> "Package":
+    def copy(self) -> Package:
         package = Package(self.label)
         package._archive, package._parts = self._archive, dict(self._parts)
         package.changed = set(self.changed)

@@ -29,7 +29,7 @@ def order_faults(xml: SheetXml) -> Iterator[Finding]:
     for place in np.flatnonzero(np.diff(rows) <= 0)[:1]:
         yield f"A{rows[place + 1]}", "order", "this row is out of order"
     for place in np.flatnonzero(np.diff(xml.keys) <= 0)[:1]:
-        yield xml.address(place + 1), "order", "this cell is out of order"
+        yield xml.address(int(place) + 1), "order", "this cell is out of order"
 
 
 def value_faults(xml: SheetXml, reader: ValueReader) -> Iterator[Finding]:

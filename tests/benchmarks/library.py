@@ -83,7 +83,7 @@ def jobs():
     yield "LDA.Fit", "", (X, classes), None
     yield "LDA.Predict", "", (X, TWINS["dcrML.LDA.Fit"](X, classes)), None
     yield from model_jobs("Fisher", X, classes, LinearDiscriminantAnalysis())
-    yield from model_jobs("Logistic", X, is_red, LogisticRegression(C=np.inf))
+    yield from model_jobs("Logistic", X, is_red, LogisticRegression(alpha=0))
     yield from model_jobs("NaiveBayes", words, classes, CategoricalNB(), levels)
     neighbours = KNeighborsClassifier().fit(X, codes)
     queries = X[:QUERIES] + 0.1

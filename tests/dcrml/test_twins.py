@@ -123,7 +123,7 @@ def test_fisher():
 @pytest.mark.parametrize("l2", [0, 0.5, 20])
 def test_logistic(l2):
     model = twin("Logistic.Fit", X, binary, l2)
-    peer = LogisticRegression(C=1 / l2 if l2 else np.inf, solver="newton-cholesky", tol=1e-13)
+    peer = LogisticRegression(alpha=l2, solver="newton-cholesky", tol=1e-13)
     peer.fit(X, binary.ravel())
     close(model[2, 1:], [*peer.coef_[0], *peer.intercept_], 1e-7)
     close(twin("Logistic.Probabilities", new, model)[1:], peer.predict_proba(new), 1e-7)
@@ -188,7 +188,9 @@ def test_class_metrics():
     prices = np.arange(9.0).reshape(3, 3)
     close(twin("Metrics.Cost", classes, guesses, prices), (matrix * prices).sum())
     tn, fp, fn, tp = metrics.multilabel_confusion_matrix(classes, guesses).reshape(3, 4).T
-    precision, recall, f, _ = metrics.precision_recall_fscore_support(classes, guesses)
+    precision, recall, f, _ = metrics.precision_recall_fscore_support(
+        classes, guesses, average=None
+    )
     want = [tp, fp, fn, tn, recall, tn / (tn + fp), fp / (tn + fp), 1 - recall, precision, f]
     close(twin("Metrics.Report", classes, guesses)[1:, 1:].T, want)
 

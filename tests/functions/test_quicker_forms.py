@@ -248,7 +248,8 @@ def test_working_days_agree_with_numpy(start, steps, holidays):
     inputs = {"s": start, "n": steps, "w": weekend, "h": [[day] for day in holidays]}
     end = np.busday_offset(first, steps, "backward" if steps > 0 else "forward", week, off)
     assert evaluate("=WORKDAY.INTL(s, n, w, h)", **inputs) == (end.astype(int) if steps else start)
-    count = np.busday_count(first + min(steps, 0), first + max(steps, 0) + 1, week, off)
+    ends = [np.datetime64(start + days, "D") for days in (min(steps, 0), max(steps, 0) + 1)]
+    count = np.busday_count(*ends, week, off)
     assert evaluate("=NETWORKDAYS.INTL(s, s + n, w, h)", **inputs) == (
         -count if steps < 0 else count
     )

@@ -1,6 +1,6 @@
 """Taking cells out of arrays and references, batched or not. References stay references."""
 
-from typing import Annotated, Final, TypeAlias
+from typing import Annotated, Final
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from pylambda.values.limits import reserve
 from pylambda.values.references import ROW_STRIDE, Areas, Origin, Ref, batch_of_references
 from pylambda.values.shapes import common_shape
 
-Grid: TypeAlias = Array | Ref
+type Grid = Array | Ref
 
 ROWS: Final = -2
 COLUMNS: Final = -1
@@ -29,10 +29,10 @@ def as_grid(value: Value) -> Grid:
 
 
 # `Stack`, with a reference left unread: for its address, or to read only the part that is used.
-Addressed: TypeAlias = Annotated[Grid, Kind("array", Mode.STACK, as_grid, Sees.ADDRESS)]
-Unread: TypeAlias = Annotated[Grid, Kind("array", Mode.STACK, as_grid)]
+Addressed = Annotated[Grid, Kind("array", Mode.STACK, as_grid, Sees.ADDRESS)]
+Unread = Annotated[Grid, Kind("array", Mode.STACK, as_grid)]
 # `Stack`, where an error is a cell like any other.
-RawStack: TypeAlias = Annotated[Array, Kind("array", Mode.STACK, as_array, keeps_errors=True)]
+RawStack = Annotated[Array, Kind("array", Mode.STACK, as_array, keeps_errors=True)]
 
 
 def used_cells(grid: Grid) -> Array:

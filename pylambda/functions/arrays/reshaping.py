@@ -1,6 +1,6 @@
 """Making arrays, and laying their cells out anew."""
 
-from typing import Annotated, Any, Final, TypeAlias
+from typing import Annotated, Any, Final
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def _size(value: Scalar) -> int:
     return int(number + _JUST_SHORT if number > 0 else number)
 
 
-Size: TypeAlias = Annotated[int, each("number", _size)]
+Size = Annotated[int, each("number", _size)]
 
 
 def _sequences(rows: int, columns: int, start: Any, step: Any, lanes: tuple[int, ...]) -> Array:
@@ -140,7 +140,7 @@ def _sheet_under_sheet(value: Value) -> Grid:
 
 
 # `Unread`, or a 3-D reference.
-_Sheets: TypeAlias = Annotated[Grid, Kind("array", Mode.STACK, _sheet_under_sheet)]
+_Sheets = Annotated[Grid, Kind("array", Mode.STACK, _sheet_under_sheet)]
 
 
 def _flattened(source: Grid, ignore: int, by_column: bool, as_row: bool) -> Value:

@@ -159,7 +159,7 @@ def take_sorted(
         start, count = taken_span(array.shape[axis], rows if axis == ROWS else columns)
         positions = _end_of_order(sort_keys(levels), count, last=start > 0)
         return take(lines_at(array, positions, axis), rows, columns)
-    except (Fault, Unbatchable):
+    except Fault, Unbatchable:
         return None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from pylambda.functions.gathering import add_up, flat
 from pylambda.functions.kinds import Cells, Kind, Mode, RawCells, Repeat, Sees
 from pylambda.functions.lookup.positions import corner_of
 from pylambda.functions.lookup.reference_arrays import over_references
-from pylambda.functions.registry import XLFN, Body, builtin
+from pylambda.functions.registry import XLFN, builtin
 from pylambda.values.arrays import Array, Plane, choose, combine, fail_where
 from pylambda.values.batches import Unbatchable, Value, common_lanes
 from pylambda.values.errors import DIV0, VALUE, Fault
@@ -25,7 +25,7 @@ from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import BLANK, ERROR, NUMBER, OMITTED, TEXT
 from pylambda.values.shapes import common_shape
 
-Measure: TypeAlias = Callable[[Selection, Array], Array]
+type Measure = Callable[[Selection, Array], Array]
 
 
 def _range(value: Value) -> Value:
@@ -35,8 +35,8 @@ def _range(value: Value) -> Value:
     return value
 
 
-CellRange: TypeAlias = Annotated[Grid, Kind("reference", Mode.STACK, _range, Sees.ADDRESS)]
-RangesAndCriteria: TypeAlias = Annotated[Any, Repeat((CellRange, RawCells))]
+CellRange = Annotated[Grid, Kind("reference", Mode.STACK, _range, Sees.ADDRESS)]
+RangesAndCriteria = Annotated[Any, Repeat((CellRange, RawCells))]
 
 
 def _read(ranges: Sequence[Grid]) -> tuple[list[Array], int]:
@@ -153,7 +153,9 @@ def _over_one(tested: Grid, criterion: Array, target: Grid | None, measure: Meas
     return _over([tested, criterion], target, measure)
 
 
-def _declared(name: str, prefix: str = "", **options: Any) -> Callable[[Body], Body]:
+def _declared[Body: Callable[..., Any]](
+    name: str, prefix: str = "", **options: Any
+) -> Callable[[Body], Body]:
     shortcut, ragged = partial(over_references, name), partial(over_beginnings, name)
     return builtin(name, prefix, shortcut=shortcut, ragged=ragged, **options)
 

@@ -66,7 +66,7 @@ class Criteria(NamedTuple):
     tests: Indexes
     operands: Array
 
-    def chosen(self, shape: tuple[int, ...], positions: Indexes) -> "Criteria":
+    def chosen(self, shape: tuple[int, ...], positions: Indexes) -> Criteria:
         """Those at these flat positions of `shape`, as a column."""
         if self.tests.size == 1:
             return Criteria(self.tests.reshape(1, 1), self.operands.rearranged(_as_one))

@@ -7,7 +7,7 @@ then picks a group or a stretch of them, so the work is not the product of the t
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from math import prod
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 import numpy as np
 
@@ -100,7 +100,8 @@ class Grouped:
     def fold(self, operation: np.ufunc, values: Plane, identity: float) -> Plane:
         folded = np.full(self._count, identity)
         operation.at(folded, self._of_row, values.take(self._rows))
-        return folded.take(self._wanted)
+        wanted: Plane = folded.take(self._wanted)
+        return wanted
 
 
 class Sorted:
@@ -134,7 +135,7 @@ class Sorted:
         return reduce(operation, parts).reshape(self._shape)
 
 
-Selection: TypeAlias = Scanned | Grouped | Sorted
+type Selection = Scanned | Grouped | Sorted
 
 
 def _counts_below(keys: Indexes, bounds: list[Indexes]) -> list[Indexes]:

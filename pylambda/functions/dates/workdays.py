@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pylambda.functions.closed_forms import Body, Result, refuse_empty
+from pylambda.functions.closed_forms import Result, refuse_empty
 from pylambda.functions.dates.serials import (
     OUT_OF_RANGE,
     day_from,
@@ -121,7 +121,7 @@ def _calendar(weekend: Any, holidays: Value, first_day: int) -> _Calendar:
         raise
 
 
-def _declared(name: str) -> Callable[[Body], Body]:
+def _declared[Body: Callable[..., Any]](name: str) -> Callable[[Body], Body]:
     """A ToolPak function of two numbers and a calendar."""
     counts = name.startswith("NETWORKDAYS")
 

@@ -10,7 +10,7 @@ import numpy as np
 from pylambda.functions.closed_forms import refuse_empty, toolpak
 from pylambda.functions.kinds import Cells, Num, Nums, StrictNum, Texts, each, no_logical
 from pylambda.functions.maths.digits import read, spelled
-from pylambda.functions.registry import Body, builtin, unlisted
+from pylambda.functions.registry import builtin, unlisted
 from pylambda.functions.text.forms import FEW_CELLS, Declined
 from pylambda.values.arrays import Array, Floats
 from pylambda.values.batches import Value
@@ -72,7 +72,7 @@ _BASES: Final = (
 )
 
 
-def _declared(
+def _declared[Body: Callable[..., Any]](
     name: str, on_arrays: Callable[..., Any], exact: tuple[type, ...]
 ) -> Callable[[Body], Body]:
     """A ToolPak function of one required argument, with a form for an array of usual ones."""

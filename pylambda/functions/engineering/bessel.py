@@ -9,9 +9,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Final
 
+lazy from scipy import special
+
 from pylambda.functions.closed_forms import toolpak
 from pylambda.functions.kinds import StrictNum
-from pylambda.functions.statistics.special import special
 from pylambda.values.errors import NUM, Fault
 
 _TWO_OVER_PI: Final = 0.636619772
@@ -152,7 +153,7 @@ def _declare(name: str, method: Callable[[float, int], float], has_pole: bool) -
         if x == 0 and order:
             return 0.0
         if order > _HIGHEST_RECURRENCE:
-            return float(getattr(special(), f"{name[-1].lower()}v")(float(order), x))
+            return float(getattr(special, f"{name[-1].lower()}v")(float(order), x))
         return method(abs(x), order) * (-1 if x < 0 and order % 2 else 1)
 
 

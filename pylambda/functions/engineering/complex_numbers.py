@@ -5,9 +5,9 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from typing import Annotated, Any, Final, TypeAlias
+from typing import Annotated, Any, Final
 
-from pylambda.functions.closed_forms import Body, toolpak
+from pylambda.functions.closed_forms import toolpak
 from pylambda.functions.engineering.bases import StrictText, strict_text
 from pylambda.functions.gathering import cells_in
 from pylambda.functions.kinds import Range, StrictNum, each
@@ -23,8 +23,8 @@ _PLAIN: Final = frozenset({str, float})
 _NO_RESULT: Final = "the result is infinite or too large"
 
 
-Written: TypeAlias = tuple[complex, str]  # with "i", "j", or no suffix for a real number
-Operation: TypeAlias = Callable[[complex, complex], complex]
+type Written = tuple[complex, str]  # with "i", "j", or no suffix for a real number
+type Operation = Callable[[complex, complex], complex]
 
 
 @lru_cache(maxsize=16)  # a fold's state is often read several times
@@ -56,14 +56,14 @@ def _quickly(compute: Callable[..., Any]) -> Callable[..., Any]:
                     return compute(_parsed(first), _parsed(others[0]))
             if _PLAIN.issuperset(map(type, arguments := (first, *others))):
                 return compute(*map(_read, arguments))
-        except (Fault, OverflowError):
+        except Fault, OverflowError:
             pass
         return None
 
     return quick
 
 
-def _declare_body(name: str, prefix: str = "") -> Callable[[Body], Body]:
+def _declare_body[Body: Callable[..., Any]](name: str, prefix: str = "") -> Callable[[Body], Body]:
     """Declare a ToolPak function all of whose arguments are complex."""
     return lambda body: toolpak(name, prefix, quick=_quickly(body))(body)
 
@@ -89,7 +89,7 @@ def _text(number: complex, suffix: str) -> str:
 def _computed(formula: Callable[[complex], complex], argument: Written) -> str:
     try:
         return _text(formula(argument[0]), argument[1])
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         raise Fault(NUM, _NO_RESULT) from None
 
 

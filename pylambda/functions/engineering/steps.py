@@ -2,10 +2,11 @@
 
 import math
 
+lazy from scipy import special
+
 from pylambda.functions.closed_forms import Number, Result, toolpak_form
 from pylambda.functions.kinds import StrictNums
 from pylambda.functions.registry import XLFN
-from pylambda.functions.statistics.special import special
 
 
 @toolpak_form("DELTA")
@@ -21,7 +22,7 @@ def reaches_step(number: StrictNums, step: StrictNums | float = 0.0) -> Result:
 @toolpak_form("ERF.PRECISE", XLFN)
 def error_function(x: StrictNums) -> Result:
     number: Number = x
-    return math.erf(number) if type(number) is float else special().erf(number)
+    return math.erf(number) if type(number) is float else special.erf(number)
 
 
 @toolpak_form("ERF")
@@ -34,4 +35,4 @@ def error_integral(lower_limit: StrictNums, upper_limit: StrictNums | None = Non
 @toolpak_form("ERFC.PRECISE", XLFN)
 def complementary_error_function(x: StrictNums) -> Result:
     number: Number = x
-    return math.erfc(number) if type(number) is float else special().erfc(number)
+    return math.erfc(number) if type(number) is float else special.erfc(number)

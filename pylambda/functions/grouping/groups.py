@@ -30,7 +30,7 @@ class Groups:
         self.count = len(values)
         self.first_rows = first_positions(self.of_row, self.count)
 
-    def split(self, keys: Indexes, count: int) -> "Groups":
+    def split(self, keys: Indexes, count: int) -> Groups:
         """Each group, divided further by keys that are below `count`."""
         return Groups(self.of_row * count + keys)
 

@@ -1,6 +1,6 @@
 """INDEX."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import ERROR, NUMBER, OMITTED
 from pylambda.values.shapes import align
 
-Area: TypeAlias = Annotated[int, each("number", lambda v: 1 if v is None else int(to_number(v)))]
+Area = Annotated[int, each("number", lambda v: 1 if v is None else int(to_number(v)))]
 
 _LONG_LINE = 3000  # cells, which take longer to copy than a call for that line alone does
 _START = np.zeros((1, 1), np.intp)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Final, TypeAlias
+from typing import Annotated, Any, Final
 
 import numpy as np
 
@@ -51,8 +51,8 @@ def _match_type(value: Scalar) -> float:
         raise Fault(REF, "the match type is not a number") from None
 
 
-MatchType: TypeAlias = Annotated[float, each("number", _match_type)]
-OlderTable: TypeAlias = Annotated[Grid, Kind("array", Mode.STACK, _older_table)]
+MatchType = Annotated[float, each("number", _match_type)]
+OlderTable = Annotated[Grid, Kind("array", Mode.STACK, _older_table)]
 
 
 def _line(grid: Grid, keys: Array | None, error: str) -> Array:

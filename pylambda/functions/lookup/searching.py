@@ -245,7 +245,8 @@ def find_last_not_above(keys: Array, line: Array) -> Indexes:
         own = np.flatnonzero(line.where(kind))
         values = cells.ravel().take(own)
         if not line.lanes and _ascends(values):
-            return np.append(-1, own).take(values.searchsorted(wanted, "right"))
+            found: Indexes = np.append(-1, own).take(values.searchsorted(wanted, "right"))
+            return found
         return _halve(wanted, values, own, line, _result_shape(keys, line))
 
     return _by_kind_of_key(keys, line, search)

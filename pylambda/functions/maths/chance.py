@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def _generator() -> "Generator":
+def _generator() -> Generator:
     return np.random.default_rng()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from pylambda.functions.closed_forms import refuse_empty
 from pylambda.functions.gathering import Numbers, PerLane, fold
 from pylambda.functions.kinds import BatchedRange, Num, Nums, Range, StrictNums, no_logical
-from pylambda.functions.registry import XLFN, Body, builtin
+from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.repeats import once_each
 from pylambda.values.arrays import Floats
 from pylambda.values.batches import Unbatchable, Value
@@ -67,7 +67,7 @@ def _ways(items: int, chosen: int) -> float:
     )
 
 
-def _counting(name: str, prefix: str = "") -> Callable[[Body], Body]:
+def _counting[Body: Callable[..., Any]](name: str, prefix: str = "") -> Callable[[Body], Body]:
     def declare(body: Body) -> Body:
         def of_floats(number: float, chosen: float) -> Any:
             return body(number, chosen) if 0 <= chosen <= number else math.nan

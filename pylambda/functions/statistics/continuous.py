@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy import special
 
 from pylambda.functions.kinds import ONE, YES, ZERO, Cells, Flags, Nums
 from pylambda.functions.registry import XLFN, builtin
@@ -12,7 +13,6 @@ from pylambda.functions.statistics.special import (
     is_inner_chance,
     log_poisson,
     on_plain_too,
-    special,
     within,
 )
 from pylambda.values.arrays import Array, Floats, Mask
@@ -25,11 +25,11 @@ def phi(x: Nums) -> Nums:
 
 @builtin("GAUSS", XLFN)
 def gauss(z: Nums) -> Cells:
-    return Array(special().erf(z / math.sqrt(2)) / 2)
+    return Array(special.erf(z / math.sqrt(2)) / 2)
 
 
 def _normal(z: Floats, scale: Any, cumulative: Mask | bool) -> Any:
-    return either(cumulative, lambda: special().ndtr(z), lambda: phi(z) / scale)
+    return either(cumulative, lambda: special.ndtr(z), lambda: phi(z) / scale)
 
 
 @on_plain_too("NORMDIST")
@@ -46,21 +46,21 @@ def norm_s_dist(z: Nums, cumulative: Flags) -> Nums:
 
 @on_plain_too("NORMSDIST")
 def normsdist(z: Nums) -> Nums:
-    result: Floats = special().ndtr(z)
+    result: Floats = special.ndtr(z)
     return result
 
 
 @on_plain_too("NORMINV")
 @on_plain_too("NORM.INV", XLFN)
 def norm_inv(probability: Nums, mean: Nums, standard_dev: Nums) -> Cells:
-    quantile = mean + standard_dev * special().ndtri(probability)
+    quantile = mean + standard_dev * special.ndtri(probability)
     return within(is_inner_chance(probability) & (standard_dev > 0), quantile)
 
 
 @on_plain_too("NORMSINV")
 @on_plain_too("NORM.S.INV", XLFN)
 def norm_s_inv(probability: Nums) -> Cells:
-    return within(is_inner_chance(probability), special().ndtri(probability))
+    return within(is_inner_chance(probability), special.ndtri(probability))
 
 
 @on_plain_too("LOGNORM.DIST", XLFN)
@@ -77,7 +77,7 @@ def lognormdist(x: Nums, mean: Nums, standard_dev: Nums) -> Cells:
 @on_plain_too("LOGINV")
 @on_plain_too("LOGNORM.INV", XLFN)
 def lognorm_inv(probability: Nums, mean: Nums, standard_dev: Nums) -> Cells:
-    quantile = np.exp(mean + standard_dev * special().ndtri(probability))
+    quantile = np.exp(mean + standard_dev * special.ndtri(probability))
     return within(is_inner_chance(probability) & (standard_dev > 0), quantile)
 
 
@@ -103,13 +103,13 @@ def weibull_dist(x: Nums, alpha: Nums, beta: Nums, cumulative: Flags) -> Cells:
 
 @builtin("GAMMA", XLFN)
 def gamma(number: Nums) -> Cells:
-    return Array(special().gamma(number))
+    return Array(special.gamma(number))
 
 
 @on_plain_too("GAMMALN")
 @on_plain_too("GAMMALN.PRECISE", XLFN)
 def gammaln(x: Nums) -> Cells:
-    return within(x > 0, special().gammaln(x))
+    return within(x > 0, special.gammaln(x))
 
 
 @on_plain_too("GAMMADIST")
@@ -117,7 +117,7 @@ def gammaln(x: Nums) -> Cells:
 def gamma_dist(x: Nums, alpha: Nums, beta: Nums, cumulative: Flags) -> Cells:
     result = either(
         cumulative,
-        lambda: special().gammainc(alpha, x / beta),
+        lambda: special.gammainc(alpha, x / beta),
         lambda: np.exp(log_poisson(alpha - 1, x / beta)) / beta,
     )
     return within((x >= 0) & (alpha > 0) & (beta > 0), result)
@@ -127,7 +127,7 @@ def gamma_dist(x: Nums, alpha: Nums, beta: Nums, cumulative: Flags) -> Cells:
 @on_plain_too("GAMMA.INV", XLFN)
 def gamma_inv(probability: Nums, alpha: Nums, beta: Nums) -> Cells:
     domain = (probability >= 0) & (probability < 1) & (alpha > 0) & (beta > 0)
-    return within(domain, special().gammaincinv(alpha, probability) * beta)
+    return within(domain, special.gammaincinv(alpha, probability) * beta)
 
 
 @builtin("BETA.DIST", XLFN)
@@ -138,10 +138,10 @@ def beta_dist(
     share = (x - lower) / width
 
     def density() -> Any:
-        powers = special().xlogy(alpha - 1, share) + special().xlog1py(beta - 1, -share)
-        return np.exp(powers - special().betaln(alpha, beta)) / width
+        powers = special.xlogy(alpha - 1, share) + special.xlog1py(beta - 1, -share)
+        return np.exp(powers - special.betaln(alpha, beta)) / width
 
-    result = either(cumulative, lambda: special().betainc(alpha, beta, share), density)
+    result = either(cumulative, lambda: special.betainc(alpha, beta, share), density)
     return within((alpha > 0) & (beta > 0) & (x >= lower) & (x <= upper) & (width > 0), result)
 
 
@@ -155,6 +155,6 @@ def betadist(x: Nums, alpha: Nums, beta: Nums, lower: Nums = ZERO, upper: Nums =
 def beta_inv(
     probability: Nums, alpha: Nums, beta: Nums, lower: Nums = ZERO, upper: Nums = ONE
 ) -> Cells:
-    quantile = lower + (upper - lower) * special().betaincinv(alpha, beta, probability)
+    quantile = lower + (upper - lower) * special.betaincinv(alpha, beta, probability)
     domain = is_inner_chance(probability) & (alpha > 0) & (beta > 0) & (upper > lower)
     return within(domain, quantile)

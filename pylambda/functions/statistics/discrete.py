@@ -3,6 +3,7 @@
 from typing import Any, Final
 
 import numpy as np
+lazy from scipy import special
 
 from pylambda.functions.closed_forms import floor
 from pylambda.functions.kinds import NO, Cells, Flags, Nums
@@ -15,7 +16,6 @@ from pylambda.functions.statistics.special import (
     log_binomial,
     log_poisson,
     on_plain_too,
-    special,
     within,
 )
 from pylambda.values.arrays import Floats, Indexes, fail_where
@@ -30,12 +30,12 @@ _VANISHING: Final = 40  # standard deviations from the mean, past which a probab
 
 
 def _at_most(successes: Floats, trials: Floats, chance: Floats) -> Any:
-    inside = special().betaincc(successes + 1, trials - successes, chance)
+    inside = special.betaincc(successes + 1, trials - successes, chance)
     return where(successes >= trials, 1.0, where(successes < 0, 0.0, inside))
 
 
 def _at_least(successes: Floats, trials: Floats, chance: Floats) -> Any:
-    inside = special().betainc(successes, trials - successes + 1, chance)
+    inside = special.betainc(successes, trials - successes + 1, chance)
     return np.where(successes <= 0, 1.0, np.where(successes > trials, 0.0, inside))
 
 
@@ -104,7 +104,7 @@ def poisson_dist(x: Nums, mean: Nums, cumulative: Flags) -> Cells:
     count = floor(x)
     result = either(
         cumulative,
-        lambda: special().gammaincc(count + 1, mean),
+        lambda: special.gammaincc(count + 1, mean),
         lambda: np.exp(log_poisson(count, mean)),
     )
     return within((x >= 0) & (mean >= 0), result)

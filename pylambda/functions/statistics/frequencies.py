@@ -106,7 +106,7 @@ def frequency(data_array: BatchedRange, bins_array: BatchedRange) -> Value:
         return Array(counts[..., None])
     kept = np.ones(counts.shape, np.bool_)
     kept[..., :-1] = given.present
-    sizes = kept.sum(-1)
+    sizes = np.asarray(kept.sum(-1))
     return by_lane(Array(counts[kept]), sizes, np.ones_like(sizes), None)
 
 

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import ceil, isfinite
-from typing import Annotated, Any, Final, TypeAlias
+from typing import Annotated, Any, Final
 
 import numpy as np
 
@@ -241,7 +241,7 @@ def percentrank_exc(array: BatchedRange, x: Nums, significance: Nums = _THREE_DI
 
 
 # A cell will do where its bare number will not.
-_OnlyRange: TypeAlias = Annotated[
+_OnlyRange = Annotated[
     Value, Kind("range", Mode.STACK, lambda value: value, Sees.ADDRESS, keeps_errors=True)
 ]
 

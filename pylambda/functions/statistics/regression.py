@@ -160,7 +160,8 @@ def _coefficient_row(slopes: Floats, intercept: Floats) -> Floats:
 
 
 def _sum_of_squares(column: Floats) -> Floats:
-    return _transposed(column) @ column
+    squares: Floats = _transposed(column) @ column
+    return squares
 
 
 def _with_statistics(coefficients: Floats, fit: _Fit, has_constant: bool) -> Array:

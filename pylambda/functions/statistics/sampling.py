@@ -4,11 +4,12 @@ import math
 from typing import Annotated, Any, Final
 
 import numpy as np
+lazy from scipy import special
 
 from pylambda.functions.kinds import Cells, Flags, Nums, constant, numbers
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.statistics.continuous import gamma_dist, gamma_inv
-from pylambda.functions.statistics.special import either, is_inner_chance, special, within
+from pylambda.functions.statistics.special import either, is_inner_chance, within
 from pylambda.values.arrays import Array, Floats, fail_where
 from pylambda.values.coercion import to_number
 from pylambda.values.errors import DIV0
@@ -38,7 +39,7 @@ def chisq_dist(x: Nums, deg_freedom: Freedom, cumulative: Flags) -> Cells:
 @builtin("CHIDIST")
 @builtin("CHISQ.DIST.RT", XLFN)
 def chisq_dist_rt(x: Nums, deg_freedom: Freedom) -> Cells:
-    return within((x >= 0) & (deg_freedom > 0), special().chdtrc(deg_freedom, x))
+    return within((x >= 0) & (deg_freedom > 0), special.chdtrc(deg_freedom, x))
 
 
 @builtin("CHISQ.INV", XLFN)
@@ -49,26 +50,26 @@ def chisq_inv(probability: Nums, deg_freedom: Freedom) -> Cells:
 @builtin("CHIINV")
 @builtin("CHISQ.INV.RT", XLFN)
 def chisq_inv_rt(probability: Nums, deg_freedom: Freedom) -> Cells:
-    return within(_is_tail(probability), 2 * special().gammainccinv(deg_freedom / 2, probability))
+    return within(_is_tail(probability), 2 * special.gammainccinv(deg_freedom / 2, probability))
 
 
 @builtin("T.DIST", XLFN)
 def t_dist(x: Nums, deg_freedom: Freedom, cumulative: Flags) -> Cells:
     def density() -> Any:
-        peak = special().poch(deg_freedom / 2, 0.5) / np.sqrt(deg_freedom * math.pi)
+        peak = special.poch(deg_freedom / 2, 0.5) / np.sqrt(deg_freedom * math.pi)
         return peak * np.exp(-(deg_freedom + 1) / 2 * np.log1p(x * x / deg_freedom))
 
-    return Array(either(cumulative, lambda: special().stdtr(deg_freedom, x), density))
+    return Array(either(cumulative, lambda: special.stdtr(deg_freedom, x), density))
 
 
 @builtin("T.DIST.RT", XLFN)
 def t_dist_rt(x: Nums, deg_freedom: Freedom) -> Cells:
-    return Array(special().stdtr(deg_freedom, -x))
+    return Array(special.stdtr(deg_freedom, -x))
 
 
 @builtin("TDIST")
 def tdist(x: Nums, deg_freedom: Freedom, tails: Nums) -> Cells:
-    result = np.trunc(tails) * special().stdtr(deg_freedom, -x)
+    result = np.trunc(tails) * special.stdtr(deg_freedom, -x)
     return within((x >= 0) & (tails >= 1) & (tails < 3), result)
 
 
@@ -79,8 +80,8 @@ def t_dist_2t(x: Nums, deg_freedom: Freedom) -> Cells:
 
 def _f_beyond(tail: Floats, numerator: Any, denominator: Floats) -> Any:
     """The F value with this right tail. Both parts of the odds are found directly, not by 1 - x."""
-    share = special().betainccinv(numerator / 2, denominator / 2, tail)
-    rest = special().betaincinv(denominator / 2, numerator / 2, tail)
+    share = special.betainccinv(numerator / 2, denominator / 2, tail)
+    rest = special.betaincinv(denominator / 2, numerator / 2, tail)
     return share / rest * denominator / numerator
 
 
@@ -104,17 +105,17 @@ def t_inv_2t(probability: Nums, deg_freedom: Freedom) -> Cells:
 def f_dist(x: Nums, deg_freedom1: Freedom, deg_freedom2: Freedom, cumulative: Flags) -> Cells:
     def density() -> Any:
         first, second, ratio = deg_freedom1 / 2, deg_freedom2 / 2, deg_freedom1 / deg_freedom2
-        powers = special().xlogy(first - 1, ratio * x) - (first + second) * np.log1p(ratio * x)
-        return ratio * np.exp(powers - special().betaln(first, second))
+        powers = special.xlogy(first - 1, ratio * x) - (first + second) * np.log1p(ratio * x)
+        return ratio * np.exp(powers - special.betaln(first, second))
 
-    result = either(cumulative, lambda: special().fdtr(deg_freedom1, deg_freedom2, x), density)
+    result = either(cumulative, lambda: special.fdtr(deg_freedom1, deg_freedom2, x), density)
     return within(x >= 0, result)
 
 
 @builtin("FDIST")
 @builtin("F.DIST.RT", XLFN)
 def f_dist_rt(x: Nums, deg_freedom1: Freedom, deg_freedom2: Freedom) -> Cells:
-    return within(x >= 0, special().fdtrc(deg_freedom1, deg_freedom2, x))
+    return within(x >= 0, special.fdtrc(deg_freedom1, deg_freedom2, x))
 
 
 @builtin("F.INV", XLFN)
@@ -137,7 +138,7 @@ def _margin(critical: Any, alpha: Floats, standard_dev: Floats, size: Floats) ->
 @builtin("CONFIDENCE")
 @builtin("CONFIDENCE.NORM", XLFN)
 def confidence_norm(alpha: Nums, standard_dev: Nums, size: Nums) -> Cells:
-    return _margin(-special().ndtri(alpha / 2), alpha, standard_dev, size)
+    return _margin(-special.ndtri(alpha / 2), alpha, standard_dev, size)
 
 
 @builtin("CONFIDENCE.T", XLFN)

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy import special
 
 from pylambda.functions.aggregates import mean_of
 from pylambda.functions.gathering import Numbers, Outcome, Pairs, Part, PerLane
 from pylambda.functions.kinds import BatchedRange, Cells, Int, Nums
 from pylambda.functions.registry import XLFN, builtin
 from pylambda.functions.statistics.moments import some_numbers, variance_of
-from pylambda.functions.statistics.special import special
 from pylambda.values.arrays import Array, fail_where
 from pylambda.values.batches import Value
 from pylambda.values.errors import DIV0, NA, NUM, Fault
@@ -30,7 +30,7 @@ def z_test(array: BatchedRange, x: Nums, sigma: Nums | None = None) -> Cells:
     sample = some_numbers((array,), NA)
     deviation = np.sqrt(variance_of(sample))[..., None, None] if sigma is None else sigma
     error = deviation / np.sqrt(sample.count)[..., None, None]
-    chances = special().ndtr((x - mean_of(sample)[..., None, None]) / error)
+    chances = special.ndtr((x - mean_of(sample)[..., None, None]) / error)
     result = fail_where(error == 0, chances, DIV0, _NO_SPREAD)
     if sigma is not None:
         result = fail_where(sigma <= 0, result, NUM, "sigma is not positive")
@@ -70,7 +70,7 @@ def t_test(array1: BatchedRange, array2: BatchedRange, tails: Int, test_type: In
         else _unpaired_difference(array1, array2, test_type == _EQUAL_VARIANCES)
     )
     statistic = _ratio(outcome, difference, np.sqrt(variance))
-    return outcome.result(tails * special().stdtr(freedom, -abs(statistic)))
+    return outcome.result(tails * special.stdtr(freedom, -abs(statistic)))
 
 
 @builtin("FTEST")
@@ -79,7 +79,7 @@ def f_test(array1: BatchedRange, array2: BatchedRange) -> PerLane:
     first = Numbers([array1])
     second = Numbers([array2], after=first)
     a, b, m, n = variance_of(first), variance_of(second), first.count - 1, second.count - 1
-    tails = special().fdtrc(m, n, _ratio(first, a, b)), special().fdtrc(n, m, _ratio(first, b, a))
+    tails = special.fdtrc(m, n, _ratio(first, a, b)), special.fdtrc(n, m, _ratio(first, b, a))
     return first.result(2 * np.minimum(*tails))
 
 
@@ -94,4 +94,4 @@ def chisq_test(actual_range: BatchedRange, expected_range: BatchedRange) -> PerL
     statistic = pairs.total(np.square(pairs.first - pairs.second) / pairs.second)
     pairs.fail(statistic < 0, NUM, "an expected count is negative")
     freedom = max(actual_range.rows - 1, 1) * max(actual_range.columns - 1, 1)
-    return pairs.result(special().chdtrc(freedom, statistic))
+    return pairs.result(special.chdtrc(freedom, statistic))

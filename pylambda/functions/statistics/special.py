@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import Any, Final
 
 import numpy as np
+lazy from scipy import special
 
 from pylambda.functions.kinds import Flags
-from pylambda.functions.registry import Body, builtin
+from pylambda.functions.registry import builtin
 from pylambda.values.arrays import Array, Mask, fail_where
 from pylambda.values.errors import NUM
 
@@ -16,15 +16,9 @@ _STIRLING_FROM: Final = 30
 _STIRLING_SERIES: Final = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
 
-@cache
-def special() -> Any:
-    """`scipy.special`, which is slow to import."""
-    import scipy.special
-
-    return scipy.special
-
-
-def on_plain_too(name: str, prefix: str = "", **forms: Any) -> Callable[[Body], Body]:
+def on_plain_too[Body: Callable[..., Any]](
+    name: str, prefix: str = "", **forms: Any
+) -> Callable[[Body], Body]:
     """Declare a function whose body takes plain numbers and logicals as readily as planes."""
 
     def declare(body: Body) -> Body:
@@ -74,7 +68,7 @@ def log_poisson(count: Any, mean: Any) -> Any:
 
     For large counts the terms nearly cancel, so Stirling's series cancels them by hand.
     """
-    direct = special().xlogy(count, mean) - mean - special().gammaln(count + 1)
+    direct = special.xlogy(count, mean) - mean - special.gammaln(count + 1)
     if (is_small := count < _STIRLING_FROM) is True or np.all(is_small):
         return direct
     count = np.asarray(count, np.float64)

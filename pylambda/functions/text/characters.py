@@ -106,7 +106,8 @@ def find_in(texts: Characters, needle: str, skipped: Indexes, wildcard: str = ""
     points, starts, lengths = texts
     places = np.append(places_of(needle, points, wildcard), len(points))  # outside every text
     found = places.take(places.searchsorted(starts + skipped), mode="clip") - starts
-    return np.where((found >= skipped) & (found <= lengths - len(needle)), found, -1)
+    within: Plane = np.where((found >= skipped) & (found <= lengths - len(needle)), found, -1)
+    return within
 
 
 class Instance(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import repeat, takewhile
 from math import prod
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from pylambda.values.limits import MAX_TEXT
 from pylambda.values.pool import Pool
 from pylambda.values.references import Ref
 from pylambda.values.scalars import TEXT, TYPE_OF_KIND, Scalar
-
-Body = TypeVar("Body", bound=Callable[..., Any])
 
 FEW_CELLS = 40  # up to here, a loop beats an array form
 _MOST_JOINED = 1 << 26
@@ -48,7 +46,7 @@ def check_length(length: float) -> None:
         raise Fault(VALUE, f"the text would be longer than {MAX_TEXT:,} characters")
 
 
-def text_function(
+def text_function[Body: Callable[..., Any]](
     *names: str,
     prefix: str = "",
     on_arrays: Callable[..., Any] | None = None,
@@ -90,7 +88,7 @@ def _shortcut(
     try:
         few = _on_few_cells(body, exact, arguments, types)
         return few or _on_arrays(unlisted(on_arrays), arguments, types)
-    except (Declined, Fault):
+    except Declined, Fault:
         return None
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, cycle, repeat
 from math import prod
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -45,7 +45,7 @@ from pylambda.values.strands import strands_of
 _MOST_POINTS = 1 << 26
 
 # Unlike SUM, these treat a cell as they would its value.
-Pieces: TypeAlias = Annotated[Value, Kind("range", Mode.STACK, lambda v: v, keeps_errors=True)]
+Pieces = Annotated[Value, Kind("range", Mode.STACK, lambda v: v, keeps_errors=True)]
 
 
 def _arrays(values: tuple[Value, ...], skip_empty: bool) -> list[Array]:
@@ -168,7 +168,7 @@ def _join_strands(arguments: list[Value]) -> Value | None:
         return None
     texts = to_texts(strands.as_batch(True))
     starts, sizes = strands.division.starts, strands.division.sizes
-    if texts.kind != TEXT or not _surely_fits(delimiter, texts, sizes.max()):
+    if texts.kind != TEXT or not _surely_fits(delimiter, texts, int(sizes.max())):
         return None
     rows = map(texts.cells().__getitem__, map(slice, starts.tolist(), (starts + sizes).tolist()))
     joined = _join_each(delimiter, bool(ignore_empty) or ignore_empty is OMITTED, rows)

@@ -6,9 +6,10 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy import regex
 
 from pylambda.functions.kinds import Cells, Int, Text, Texts
 from pylambda.functions.registry import XLFN, builtin, unlisted
@@ -27,8 +28,6 @@ from pylambda.values.pool import Pool
 from pylambda.values.references import Ref
 from pylambda.values.scalars import OMITTED, TEXT
 from pylambda.values.strands import by_lane
-
-T = TypeVar("T")
 
 _NO_MATCH = "the pattern does not match"
 _MATCHES_AT_A_TIME = 128  # between looks at the clock
@@ -55,8 +54,6 @@ def _respelled(found: re.Match[str]) -> str:
 
 @lru_cache(maxsize=256)
 def _compiled(pattern: str, ignore_case: bool) -> Any:
-    import regex
-
     counts = [(closer, int(n)) for closer, n in re.findall(r"(\)?)\s*\{(\d{1,12})", pattern)]
     of_groups = prod(max(count, 1) for closer, count in counts if closer)
     if of_groups * (1 + sum(count for closer, count in counts if not closer)) > _LONGEST_UNROLLED:
@@ -79,7 +76,7 @@ def _matches(text: str, pattern: str, ignore_case: bool, every: bool) -> list[An
         if every:
             return [*compiled.finditer(text, timeout=_SECONDS_TO_MATCH)]
         return [first] if (first := compiled.search(text, timeout=_SECONDS_TO_MATCH)) else []
-    except (TimeoutError, MemoryError):
+    except TimeoutError, MemoryError:
         context.slow_matches += 1
         if context.slow_matches > _MOST_SLOW_MATCHES:
             raise Exhausted("a pattern takes too long to match, again and again") from None
@@ -102,7 +99,7 @@ def _for_all(pool: Pool, pattern: str, ignore_case: bool) -> re.Pattern[str]:
     return simple.compiled
 
 
-def _mapped(work: Callable[[str], T], texts: list[str]) -> list[T]:
+def _mapped[T](work: Callable[[str], T], texts: list[str]) -> list[T]:
     results: list[T] = []
     for start in range(0, len(texts), _MATCHES_AT_A_TIME):
         here().check_time()

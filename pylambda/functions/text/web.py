@@ -1,6 +1,9 @@
 """The web functions that need no network."""
 
 from typing import Any
+lazy from urllib.parse import quote
+
+lazy from lxml import etree
 
 from pylambda.functions.kinds import Text
 from pylambda.functions.registry import XLFN, builtin
@@ -15,8 +18,6 @@ _LONGEST_PATH = 1024
 
 @builtin("ENCODEURL", XLFN)
 def encode_url(text: Text) -> str:
-    from urllib.parse import quote
-
     return quote(text, safe="", errors="replace").replace("~", "%7E")
 
 
@@ -32,8 +33,6 @@ def _typed(text: str) -> Scalar:
 @builtin("FILTERXML", XLFN)
 def filter_xml(xml: Text, xpath: Text) -> Value:
     """A column of the matching nodes' text, read as if it were typed."""
-    from lxml import etree
-
     if len(xpath) > _LONGEST_PATH:
         raise Fault(VALUE, f"the XPath is longer than {_LONGEST_PATH:,} characters")
     if "<!DOCTYPE" in xml:

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import expit
 
 from pylambda.reference.twins.common import (
     Floats,
@@ -65,8 +66,6 @@ def linear_classify(observations: Table, model: Table) -> Table:
 @twin("dcrML.Logistic.Fit")
 def logistic_fit(features: Table, classes: Table, l2: float = 0, headers: Any = None) -> Table:
     """Iteratively reweighted least squares, halving any step that makes the loss worse."""
-    from scipy.special import expit
-
     labels, codes = encode(classes)
     positive = int(label_key(labels[1]) > label_key(labels[0]))
     design = np.column_stack([standardize(features), np.ones(len(codes))])

@@ -1,7 +1,7 @@
 """What the twins share: their registry, and the library's rules for labels, ties and seeds."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,16 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 Table = NDArray[Any]
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 TWINS: dict[str, Callable[..., Any]] = {}
 _PRIME = 8_388_593
 
 
-def twin(name: str) -> Callable[[_Function], _Function]:
+def twin[Function: Callable[..., Any]](name: str) -> Callable[[Function], Function]:
     """Registers a function as the twin of the formula called `name`."""
 
-    def register(function: _Function) -> _Function:
+    def register(function: Function) -> Function:
         TWINS[name] = function
         return function
 

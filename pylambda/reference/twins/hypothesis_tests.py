@@ -2,6 +2,8 @@
 
 import math
 
+lazy from scipy.special import stdtr
+
 from pylambda.reference.twins.common import Table, floats, table, twin
 
 
@@ -15,8 +17,6 @@ def _result(
 def _t_test(
     difference: float, error: float, freedom: float, tail: int, details: bool
 ) -> float | Table:
-    from scipy.special import stdtr
-
     t = difference / error
     working = {
         "Difference": difference,

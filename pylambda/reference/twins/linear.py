@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+lazy from scipy import special
 
 from pylambda.reference.twins.common import (
     Floats,
@@ -38,14 +39,13 @@ def linear_predict(observations: Table, model: Table) -> Floats:
 
 def line_scores(observations: Table, lines: Table) -> Floats:
     """A column of scores for each row of slopes and an intercept."""
-    return floats(observations) @ floats(lines[:, :-1]).T + floats(lines[:, -1])
+    scores: Floats = floats(observations) @ floats(lines[:, :-1]).T + floats(lines[:, -1])
+    return scores
 
 
 @twin("dcrML.Linear.Summary")
 def linear_summary(features: Table, target: Table, headers: Any = None) -> Table:
     """For features of full rank."""
-    from scipy import special
-
     count, width = features.shape
     freedom = count - width - 1
     model = linear_fit(features, target)
@@ -114,4 +114,5 @@ def pca_fit(features: Table, components: int | None = None, headers: Any = None)
 
 @twin("dcrML.PCA.Transform")
 def pca_transform(observations: Table, model: Table) -> Floats:
-    return (floats(observations) - floats(model[1, 3:])) @ floats(model[2:, 3:]).T
+    scores: Floats = (floats(observations) - floats(model[1, 3:])) @ floats(model[2:, 3:]).T
+    return scores

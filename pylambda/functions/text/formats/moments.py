@@ -48,7 +48,8 @@ class _Field(NamedTuple):
         low, high = int(counts.min()), int(counts.max())
         if high - low > max(len(counts), _MOST_SPELLINGS):
             return np.array([*map(self.spell, counts.tolist())])
-        return np.array([*map(self.spell, range(low, high + 1))]).take(counts - low)
+        spelled: Plane = np.array([*map(self.spell, range(low, high + 1))]).take(counts - low)
+        return spelled
 
 
 def _padded(width: int) -> Callable[[int], str]:
