@@ -68,10 +68,21 @@ def is_harmless(step: Step) -> bool:
 
 
 def may_loop(step: Step) -> bool:
-    """Whether it has a MAP or the like, or a named LAMBDA that it comes to does."""
-    called = [closure.code for closure in map(known_lambda, step.walk()) if closure]
-    bodies = [code.body for callee in called for code in (callee, *_reachable(callee))]
-    return any([_loops(each) for body in (step, *bodies) for each in body.walk()])
+    """Whether it comes to a MAP or the like."""
+    return any(map(_loops, _steps_reached(step)))
+
+
+def may_refuse_ranges(step: Step) -> bool:
+    """Whether it comes to a built-in that takes an array but no range, as EDATE does."""
+    calls = [each for each in _steps_reached(step) if type(each) is BuiltinCall]
+    return any([call.builtin.refuses_ranges for call in calls])
+
+
+def _steps_reached(step: Step) -> list[Step]:
+    """Its own, and those of the named LAMBDAs that it uses, directly or not."""
+    steps = _steps_within(step)
+    named = {closure.code for closure in map(known_lambda, steps) if closure}
+    return [*steps, *[*_steps_within(code.body) for code in named.union(*map(_reachable, named))]]
 
 
 def _loops(step: Step) -> bool:

@@ -7,15 +7,10 @@ import numpy as np
 
 from pylambda.engine.analysis import Demand
 from pylambda.engine.fold_plans import Stretch
-from pylambda.engine.forms import (
-    ANYTHING,
-    MOST_CELLS,
-    Layout,
-    input_listing,
-)
+from pylambda.engine.forms import ANYTHING, MOST_CELLS, Layout, input_listing
 from pylambda.functions.arrays.access import COLUMNS
 from pylambda.functions.operators import values_of
-from pylambda.values.arrays import Array
+from pylambda.values.arrays import MIXED, Array
 from pylambda.values.batches import Value, all_lanes, lane, lanes_of
 from pylambda.values.limits import reserve
 from pylambda.values.memory import LARGE_ARRAY
@@ -38,6 +33,8 @@ class Inputs:
         for slot in plan.inputs:
             value, demand = frame[slot], plan.demands.get(slot, Demand.VALUE)
             is_result = plan.demands_of_result.get(slot) is Demand.ADDRESS
+            if _is_range(value) and plan.may_refuse_ranges:
+                demand = Demand.ADDRESS
             if lanes_of(value):
                 varying.append((slot, self._varying(value, demand, is_result)))
             else:
@@ -81,12 +78,9 @@ class Inputs:
             is_plain = value.origin is None or (
                 demand < Demand.ADDRESS and value.kind == NUMBER and not is_result
             )
-            if is_plain and (
-                layout.types[0] or layout.bare is not None or value.mixture is not None
-            ):
-                self.columns += _columns(
-                    value.broadcast((length, value.rows, value.columns)), layout
-                )
+            if is_plain and value.kind in (*TYPE_OF_KIND, MIXED):
+                batch = value.broadcast((length, value.rows, value.columns))
+                self.columns += _columns(batch, layout)
                 return layout
         self.columns.append(all_lanes(value, (length,)))
         return ANYTHING
@@ -114,6 +108,13 @@ class Inputs:
                 if column[at] is number:
                     return lane(batch, (at,))
         return number
+
+
+def _is_range(value: Value) -> bool:
+    """Of several cells, or a batch of such."""
+    if type(value) is Array:
+        return value.origin is not None and not value.scalar
+    return type(value) is Ref and not value.is_cell
 
 
 def _columns(batch: Array, layout: Layout) -> list[list[Any]]:

@@ -4,7 +4,15 @@ from functools import cached_property
 from itertools import count
 from typing import Any, Final, NamedTuple
 
-from pylambda.engine.analysis import Demand, Demands, demands, is_harmless, is_repeatable, recurses
+from pylambda.engine.analysis import (
+    Demand,
+    Demands,
+    demands,
+    is_harmless,
+    is_repeatable,
+    may_refuse_ranges,
+    recurses,
+)
 from pylambda.engine.branches import Branch
 from pylambda.engine.closures import Code, MakeClosure
 from pylambda.engine.fold_ahead import Ahead, Guard
@@ -107,6 +115,10 @@ class FoldPlan:
     @cached_property
     def is_repeatable(self) -> bool:
         return is_repeatable(self.rest)
+
+    @cached_property
+    def may_refuse_ranges(self) -> bool:
+        return may_refuse_ranges(self.rest)
 
     @cached_property
     def grows(self) -> bool:

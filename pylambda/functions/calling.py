@@ -99,7 +99,7 @@ def call(function: Builtin, arguments: list[Value]) -> Value:
             elif kind is Ref:
                 tall = tall or argument.bottom - argument.top > TALL  # type: ignore[union-attr]
             elif kind is Ragged:
-                return _call_ragged(function, plan, arguments)
+                return _call_ragged(function, arguments)
             elif isinstance(argument, Function) and argument.lanes:
                 if not function.loops:
                     return each_lane(function.call, arguments)
@@ -160,10 +160,10 @@ def _works_cell_by_cell(function: Builtin, arguments: list[Value]) -> bool:
     return function.is_elementwise(len(arguments)) and not function.volatile
 
 
-def _call_ragged(function: Builtin, plan: Plan, arguments: list[Value]) -> Value:
+def _call_ragged(function: Builtin, arguments: list[Value]) -> Value:
     found = function.ragged(arguments) if function.ragged else None
-    if found is None and function.is_elementwise(len(arguments)) and not function.volatile:
-        if not any([kind.refuses_ranges for kind in plan.kinds]):
+    if found is None and function.is_elementwise(len(arguments)):
+        if not (function.volatile or function.refuses_ranges):
             found = cell_by_cell(function.call, arguments)
     return each_part(function.call, arguments) if found is None else found
 

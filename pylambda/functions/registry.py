@@ -106,6 +106,10 @@ class Builtin(Function):
         return modes <= {Mode.EACH, Mode.VECTOR} and not self.signature.gives_whole
 
     @cached_property
+    def refuses_ranges(self) -> bool:
+        return any([p.kind.refuses_ranges for p in self.signature.fixed + self.signature.repeated])
+
+    @cached_property
     def takes_cells(self) -> bool:
         """Whether an array of numbers is as good as so many arguments, as for SUM."""
         fixed, repeated = self.signature[:2]

@@ -41,13 +41,18 @@ def inputs_for(formula, rows, seed=0):
     return {name: array for name, array in inputs.items() if name in formula}
 
 
-def milliseconds(formula, *input_sets):
+def bare_sum(formula, grid):
+    """No engine, for comparison: one pass over the input."""
+    return grid.sum()
+
+
+def milliseconds(work, formula, *input_sets):
     """For one call: the mean over the sets, in the best of five rounds."""
     times = []
     for _ in range(5):
         start = time.perf_counter()
         for inputs in input_sets:
-            LIBRARY.evaluate(formula, **inputs)
+            work(formula, **inputs)
         times.append(time.perf_counter() - start)
     return 1000 * min(times) / len(input_sets)
 
@@ -55,12 +60,13 @@ def milliseconds(formula, *input_sets):
 def main():
     print(f"| Job | {SMALL:,} rows, ms | {LARGE:,} rows, ms | Growth | From cache | Peak MB |")
     print("|---|--:|--:|--:|--:|--:|")
-    for name, formula in FORMULAS.items():
+    jobs = [(name, LIBRARY.evaluate, formula) for name, formula in FORMULAS.items()]
+    for name, work, formula in [*jobs, ("NumPy's own `sum` of FILTER's table", bare_sum, "grid")]:
         tenths = [inputs_for(formula, SMALL, seed) for seed in range(10)]
-        small, cached = milliseconds(formula, *tenths), milliseconds(formula, tenths[0])
-        large = milliseconds(formula, whole := inputs_for(formula, LARGE))
+        small, cached = milliseconds(work, formula, *tenths), milliseconds(work, formula, tenths[0])
+        large = milliseconds(work, formula, whole := inputs_for(formula, LARGE))
         tracemalloc.start()
-        LIBRARY.evaluate(formula, **whole)
+        work(formula, **whole)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
         growth = f"{large / small:.1f}x | {large / cached:.1f}x"

@@ -112,3 +112,12 @@ def test_sums_that_restart_keep_their_last_digit():
     with switches.plain():
         expected = pylambda.evaluate(formula, xs=xs)
     assert np.array_equal(pylambda.evaluate(formula, xs=xs), expected)
+
+
+@pytest.mark.parametrize("rows", [3, 50])
+@pytest.mark.parametrize("days", ["grid", "INDEX(grid,0,v)", "INDEX(grid,v,0)"])
+def test_a_range_stays_a_range_within_a_fold(rows, days):
+    formula = f"SCAN(0,{{1,2,1}},LAMBDA(a,v,a+ISERROR(SUM(EDATE({days},a)))))"
+    assert np.array_equal(
+        assert_same_batched(formula, LIBRARY, grid=np.ones((rows, 2))), [[1, 2, 3]]
+    )
