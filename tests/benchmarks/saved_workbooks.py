@@ -7,6 +7,7 @@ formula cells' saved numbers and texts that it then holds. An engine that skips 
 saved value, so the share can flatter it.
 """
 
+import compileall
 import importlib
 import json
 import math
@@ -79,6 +80,7 @@ def main():
     if sys.argv[1:2] == ["--child"]:
         print(json.dumps(measure(*sys.argv[2:])))
         return
+    compileall.compile_dir(Path(__file__).parents[2] / "pylambda", quiet=1)  # as when installed
     print(f"| Workbook (ms, share as saved) | {' | '.join(NAMES)} |\n|---|--:|--:|--:|")
     for path in sys.argv[1:]:
         print(f"| {Path(path).stem} | {' | '.join(outcome(name, path) for name in NAMES)} |")
