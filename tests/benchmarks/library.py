@@ -130,7 +130,12 @@ def jobs():
     labels, scores, numbers = (classes, guesses), (is_red, y, "yes"), (y, y + X[:, :1])
     yield "Metrics.Confusion", "", labels, lambda: metrics.confusion_matrix(*labels)
     yield "Metrics.Accuracy", "", labels, lambda: metrics.accuracy_score(*labels)
-    yield "Metrics.Report", "", labels, lambda: metrics.precision_recall_fscore_support(*labels)
+    yield (
+        "Metrics.Report",
+        "",
+        labels,
+        lambda: metrics.precision_recall_fscore_support(*labels, average=None),
+    )
     yield "Metrics.Cost", "", (*labels, 1 - np.eye(3)), None
     yield "Metrics.ROC", "", scores, lambda: metrics.roc_curve(is_red, y, pos_label="yes")
     yield "Metrics.AUC", "", scores, lambda: metrics.roc_auc_score(is_red, y)
