@@ -18,7 +18,9 @@ _FAR = 4_000_000  # past any day, yet small enough for the calendar's arithmetic
 def floored(number: Any) -> Whole:
     if type(number) is float:
         return floor(number)
-    return np.floor(np.minimum(np.maximum(number, -_FAR), _FAR)).astype(np.int32)
+    bounded = np.maximum(number, -_FAR)
+    bounded = np.minimum(bounded, _FAR)
+    return np.floor(bounded).astype(np.int32)
 
 
 def truncated(number: Any) -> Whole:

@@ -116,9 +116,12 @@ def _by_reflections(x: Floats, y: Floats, negligible: Floats) -> tuple[Floats, F
     rank = len(kept)
     slopes, inverse = np.zeros((variables, 1)), np.zeros((variables, variables))
     if kept:
-        triangle = np.asarray(np.linalg.qr(triangle[:, [*kept, variables]], "r"))[:rank]
-        slopes[kept] = np.linalg.solve(triangle[:, :rank], triangle[:, rank:])
-        root = np.linalg.inv(triangle[:, :rank])
+        columns: Floats = triangle[:, [*kept, variables]]
+        reduced: Floats = np.linalg.qr(columns, "r")
+        square: Floats = reduced[:rank, :rank]
+        targets: Floats = reduced[:rank, rank:]
+        slopes[kept] = np.linalg.solve(square, targets)
+        root = np.linalg.inv(square)
         inverse[np.ix_(kept, kept)] = root @ root.T
     return slopes, inverse, rank
 
