@@ -181,7 +181,8 @@ class LambdaClassifier(ClassifierMixin, _LambdaEstimator):  # type: ignore[misc]
         if len({_as_compared(cell) for cell in cells} - {None, ""}) < len(cells):
             cells = Array(np.arange(1.0, len(cells) + 1)[None]).cells()
         self._place_of = {_as_compared(cell): place for place, cell in enumerate(cells)}
-        return np.asarray(np.array(cells, object).take(places))
+        encoded: Plane = np.array(cells, object).take(places)
+        return encoded
 
     def _places(self, cells: Plane, source: Lambda) -> Indexes:
         given = cells.tolist()

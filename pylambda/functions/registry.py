@@ -148,11 +148,9 @@ def _is_whole(result: Any) -> bool:
     """Whether an array or reference is among its types. `Cells` and the other kinds are not."""
     if isinstance(result, TypeAliasType):
         return _is_whole(result.__value__)
-    return (
-        any(map(_is_whole, get_args(result)))
-        if isinstance(result, UnionType)
-        else result in (Array, Ref)
-    )
+    if isinstance(result, UnionType):
+        return any(map(_is_whole, get_args(result)))
+    return result in (Array, Ref)
 
 
 def builtin[Body: Callable[..., Any]](

@@ -169,7 +169,7 @@ def in_line(ragged: Ragged, most_cells: int) -> Strands | None:
         parts = [parts[each] for each in used.tolist()]
         if any([type(p) is Areas or p is OMITTED or isinstance(p, Function) for p in parts]):
             return None
-        shapes = [(p.rows, p.columns) if isinstance(p, Array | Ref) else (1, 1) for p in parts]
+        shapes = [(p.rows, p.columns) if isinstance(p, (Array, Ref)) else (1, 1) for p in parts]
         (rows, columns), scalar = np.array(shapes).T, np.array([*map(is_single, parts)])
     division = Division(ragged.lanes, rows[owner], columns[owner], scalar[owner])
     if division.sizes.sum() > most_cells:

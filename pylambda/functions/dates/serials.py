@@ -18,7 +18,7 @@ _FAR = 4_000_000  # past any day, yet small enough for the calendar's arithmetic
 def floored(number: Any) -> Whole:
     if type(number) is float:
         return floor(number)
-    bounded = np.maximum(number, -_FAR)
+    bounded = np.maximum(number, -_FAR)  # nested, these calls take mypy ten seconds
     bounded = np.minimum(bounded, _FAR)
     return np.floor(bounded).astype(np.int32)
 

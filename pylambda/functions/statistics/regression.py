@@ -116,6 +116,7 @@ def _by_reflections(x: Floats, y: Floats, negligible: Floats) -> tuple[Floats, F
     rank = len(kept)
     slopes, inverse = np.zeros((variables, 1)), np.zeros((variables, variables))
     if kept:
+        # Each has its type, as mypy takes half a minute over these calls without.
         columns: Floats = triangle[:, [*kept, variables]]
         reduced: Floats = np.linalg.qr(columns, "r")
         square: Floats = reduced[:rank, :rank]
