@@ -1,6 +1,8 @@
 """Calling a built-in: argument counts, coercion, errors, and the choice of how to lift it."""
 
+from itertools import takewhile
 from math import isfinite
+from operator import is_not_none
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -31,6 +33,7 @@ from pylambda.values.errors import VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import ERROR, KIND_OF_TYPE, OMITTED, Function
+from pylambda.values.small import abreast
 from pylambda.values.strands import cell_by_cell
 from pylambda.values.tails import TALL, on_heads
 
@@ -41,6 +44,8 @@ _EACH, _VECTOR, _WHOLE, _STACK = Mode.EACH, Mode.VECTOR, Mode.WHOLE, Mode.STACK
 
 REFUSALS = (ArithmeticError, ValueError, TypeError)  # by which `floats` defers to the body
 
+_MOST_BY_CELL = 16
+_MOST_SEARCHED = 200  # cells in a table that is taken whole, for each of those
 _PLAIN_SHARE = 6
 _PLAIN_TYPES: dict[object, type] = {Array.floats: float, as_mask: bool}
 
@@ -58,6 +63,7 @@ class Plan(NamedTuple):
     reads_cells: bool  # whether `floats` may be given the numbers in cells
     passes_errors: bool  # whether, among numbers, the first error is the result
     plain_types: tuple[type, ...]  # if every argument is taken as a plane of numbers or logicals
+    by_cell: tuple[int, ...]  # the arguments that lift, if `quick` may take their cells
 
 
 def plan_of(function: Builtin, count: int) -> Plan:
@@ -65,6 +71,9 @@ def plan_of(function: Builtin, count: int) -> Plan:
         raise Fault(VALUE, f"{function.name} cannot take {count} argument{'s' * (count != 1)}")
     parameters = [function.parameter(position) for position in range(count)]
     plain_types: list[Any] = [_PLAIN_TYPES.get(p.kind.unwrap) for p in parameters]
+    lifted = tuple([at for at, p in enumerate(parameters) if p.kind.mode in (_EACH, _VECTOR)])
+    is_special = function.refuses_ranges or function.signature.gives_whole
+    is_by_cell = function.quick and not any(parameters[at].kind.keeps_errors for at in lifted)
     plan = function.plans[count] = Plan(
         function.body,
         tuple(p.kind for p in parameters),
@@ -72,11 +81,12 @@ def plan_of(function: Builtin, count: int) -> Plan:
         tuple(p.optional and function.empty_is_default for p in parameters),
         function.signature.gives_whole,
         any(p.kind.mode is _VECTOR for p in parameters),
-        any(p.kind.mode in (_EACH, _VECTOR) for p in parameters),
+        bool(lifted),
         function.floats is not None and all(p.kind.sees is not Sees.ADDRESS for p in parameters),
         not function.skips_errors
         and (function.takes_cells or not any(p.kind.keeps_errors for p in parameters)),
         () if None in plain_types else tuple(plain_types),
+        lifted if is_by_cell and not is_special else (),
     )
     return plan
 
@@ -125,6 +135,8 @@ def call(function: Builtin, arguments: list[Value]) -> Value:
         if tall and _works_cell_by_cell(function, arguments):
             if (whole := on_heads(function.call, arguments)) is not None:
                 return whole
+        if plan.by_cell and (found := _call_by_cell(function.quick, plan, arguments)):
+            return found
         if function.shortcut is not None and (found := function.shortcut(arguments)) is not None:
             return found
         return _call_regular(plan, arguments)
@@ -150,6 +162,21 @@ def _numbers_in(
         else:
             return None
     return error or numbers or None
+
+
+def _call_by_cell(quick: Any, plan: Plan, arguments: list[Value]) -> Array | None:
+    """`quick` for each cell of the tiny arrays that lift. None if it defers for any."""
+    if (tiny := abreast([arguments[at] for at in plan.by_cell], _MOST_BY_CELL)) is None:
+        return None
+    columns, shape = tiny
+    for at, whole in enumerate(arguments):
+        if at not in plan.by_cell:
+            if isinstance(whole, Array | Ref) and whole.rows * whole.columns > _MOST_SEARCHED:
+                return None
+            columns.insert(at, [whole] * len(columns[0]))
+    results = [*takewhile(is_not_none, map(quick, *columns))]
+    is_done = len(results) == len(columns[0]) and {*map(type, results)} <= KIND_OF_TYPE.keys()
+    return Array.of_cells(results, shape) if is_done else None
 
 
 def _works_cell_by_cell(function: Builtin, arguments: list[Value]) -> bool:

@@ -23,11 +23,12 @@ from pylambda.values.coercion import (
     to_logicals,
     to_number,
     to_numbers,
+    where_missing,
 )
-from pylambda.values.errors import NA, VALUE, ExcelError, Fault
-from pylambda.values.scalars import ERROR, LOGICAL, NUMBER, OMITTED, Scalar
+from pylambda.values.errors import NA, VALUE, ExcelError, Fault, is_missing
+from pylambda.values.scalars import ERROR, LOGICAL, OMITTED, ORDINARY, Scalar
 from pylambda.values.shapes import align
-from pylambda.values.small import is_bare, is_small, operand_for
+from pylambda.values.small import abreast, is_bare, is_small, operand_for
 
 OWN: Final = 0  # not an option, but what the first argument itself gave
 
@@ -62,26 +63,16 @@ def _choose_array(index: Array, count: int) -> tuple[Plane, Array]:
     return _own_at_errors(wanted, fail_where(outside, numbers, VALUE, _NO_SUCH_OPTION))
 
 
-def _is_missing(value: object) -> bool:
-    return type(value) is ExcelError and value.code == NA
-
-
-def _ifna_array(value: Array, count: int) -> tuple[Plane, Array]:
-    wanted = value.where(ERROR)
-    if value.pool is not None and np.count_nonzero(wanted):
-        errors = value[wanted].compact()
-        assert errors.pool is not None
-        wanted[wanted.copy()] = np.array([*map(_is_missing, errors.pool.objects)])[errors.data]
-    return wanted.view(np.uint8), value
-
-
 _IF: Final = Selector(lambda condition, count: 1 if to_logical(condition) else 2, _if_array)
 _CHOOSE: Final = Selector(_choose_scalar, _choose_array)
 _IFERROR: Final = Selector(
     lambda value, count: int(type(value) is ExcelError),
     lambda value, count: (value.where(ERROR).view(np.uint8), value),
 )
-_IFNA: Final = Selector(lambda value, count: int(_is_missing(value)), _ifna_array)
+_IFNA: Final = Selector(
+    lambda value, count: int(is_missing(value)),
+    lambda value, count: (where_missing(value).view(np.uint8), value),
+)
 
 
 def merge(wanted: Plane, options: Sequence[Array]) -> Array:
@@ -107,16 +98,32 @@ def _select(selector: Selector, first: Value, options: Sequence[Value]) -> Value
         return (value, *options)[selector.for_scalar(value, len(options))]  # type: ignore[arg-type]
     if value.scalar:
         raise Unbatchable
+    is_usual_if = selector is _IF and value.kind == LOGICAL
+    if not is_usual_if and (tiny := abreast([value, *options])):
+        return Array.of_cells(_picked(selector, *tiny[0]), tiny[1])
     arrays = [as_array(option) for option in options]
     if selector in (_IF, _CHOOSE):  # which is why AVERAGE(IF(...)) counts empty cells
         arrays = [array.blanks_as_zeros() for array in arrays]
     if all([array.shape in ((1, 1), value.shape) for array in arrays]):
-        if selector is _IF and value.kind == LOGICAL:
+        if is_usual_if:
             return _either(value.data, arrays[0], arrays[1])
         if selector in (_IFERROR, _IFNA):
             return _either(selector.for_array(value, 1)[0], arrays[0], value)
     wanted, own = selector.for_array(value, len(options))
     return merge(wanted, [own, *arrays])
+
+
+def _picked(selector: Selector, *columns: list[Any]) -> list[Scalar]:
+    """`_select` cell by cell."""
+    blank = 0.0 if selector in (_IF, _CHOOSE) else None
+    picks: list[Scalar] = []
+    for cells in zip(*columns):
+        try:
+            pick = cells[selector.for_scalar(cells[0], len(cells) - 1)]
+        except Fault as fault:
+            pick = fault.error
+        picks.append(blank if pick is None or pick is OMITTED else pick)
+    return picks
 
 
 def _either(mask: Plane, if_true: Array, if_false: Array) -> Array:
@@ -142,29 +149,24 @@ def if_(condition: BatchedRange, if_true: Batched, if_false: Batched = False) ->
     return _select(_IF, condition, [if_true, if_false])
 
 
-def _choose_quickly(index: Any, *values: Any) -> Array | None:
-    """As in `CHOOSE({1,2,3}, x, y, z)`, which builds an array."""
-    if type(index) is not Array or index.kind != NUMBER or not is_small(index, len(values) + 1):
-        return None
-    numbers = index.cells()
-    if {*map(type, values)} <= {float, str, bool} and 1 <= min(numbers) <= max(numbers) <= len(
-        values
-    ):
-        return Array.of_cells([values[int(number) - 1] for number in numbers], index.shape)
-    return None
-
-
-@builtin("CHOOSE", selector=_CHOOSE, quick=_choose_quickly)
+@builtin("CHOOSE", selector=_CHOOSE)
 def choose_(index: BatchedRange, *values: Batched) -> Value:
     return _select(_CHOOSE, index, values)
 
 
-@builtin("IFERROR", selector=_IFERROR)
+def _unless_errors(value: Any, otherwise: Any) -> Array | None:
+    """With no errors, and nothing to stretch it, an array stays as it is."""
+    if type(value) is not Array or type(otherwise) not in ORDINARY or not is_small(value):
+        return None
+    return None if value.has(ERROR) else value
+
+
+@builtin("IFERROR", selector=_IFERROR, quick=_unless_errors)
 def iferror(value: BatchedRange, if_error: Batched) -> Value:
     return _select(_IFERROR, value, [if_error])
 
 
-@builtin("IFNA", XLFN, selector=_IFNA)
+@builtin("IFNA", XLFN, selector=_IFNA, quick=_unless_errors)
 def ifna(value: BatchedRange, if_missing: Batched) -> Value:
     return _select(_IFNA, value, [if_missing])
 

@@ -36,6 +36,7 @@ from pylambda.values.memory import TEXTS_AT_A_TIME
 from pylambda.values.references import ROW_STRIDE, Origin, Ref
 from pylambda.values.scalars import KIND_OF_TYPE, OMITTED, Function
 from pylambda.values.shapes import missing, padded
+from pylambda.values.small import TINY, abreast
 from pylambda.values.strands import strands_alike
 
 Lambda = Annotated[Value, Kind("function", Mode.STACK, lambda value: value)]
@@ -231,10 +232,22 @@ def _map_strands(arguments: list[Value]) -> Value | None:
     return None if type(results) is not Array or results.scalar else alike[0].holding(results)
 
 
+def _map_few(sources: list[Value], function: Function) -> Array | None:
+    """Plain arrays of one shape that are too small for a batch need no cutting into lanes."""
+    context, shapes = here(), {each.shape if type(each) is Array else () for each in sources}
+    if len(shapes) > 1 or () in shapes or function.branches_out():
+        return None
+    if (tiny := abreast(sources, min(context.scope.fewest_lanes(True) - 1, TINY))) is None:
+        return None
+    return _listed([function.call([*row], context.depth) for row in zip(*tiny[0])], tiny[1])
+
+
 @builtin("MAP", XLFN, loops=True, repeats=2, ragged=_map_strands)
 def map_(*arrays_then_lambda: Batched) -> Value:
     *sources, last = arrays_then_lambda
     function, outer = _function(last, len(sources)), common_lanes(arrays_then_lambda)
+    if not outer and (few := _map_few(sources, function)):
+        return few
     arrays = [as_array(source) for source in sources]
     rows, columns = max([a.rows for a in arrays]), max([a.columns for a in arrays])
     elements = [_cells(source, outer, rows, columns) for source in sources]

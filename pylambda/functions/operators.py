@@ -27,7 +27,7 @@ from pylambda.values.memory import LARGE_ARRAY, TEXTS_AT_A_TIME, characters_in, 
 from pylambda.values.references import Ref
 from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
 from pylambda.values.shapes import common_shape
-from pylambda.values.small import is_small
+from pylambda.values.small import TINY, abreast, is_small
 from pylambda.values.strands import cell_by_cell
 from pylambda.values.tails import TALL
 from pylambda.values.text_to_number import parse_number
@@ -39,7 +39,6 @@ type Operator = Callable[[Any, Any], Value]
 FAULTS: Final = [0]
 
 _SNAPPED_BITS: Final = 50
-_FEW_CELLS: Final = 32  # below which Python is quicker than the general way
 _FEW_TEXTS: Final = 200
 _COMPARABLE: Final = frozenset({float, str, bool, type(None)})
 _SCALARS: Final = _COMPARABLE | {ExcelError}
@@ -136,8 +135,7 @@ def join(left: Texts, right: Texts) -> Cells:
         items = join(Array.of_texts(left.pool.as_row()), Array.of_texts(right.pool.as_row()))
         return items[0][left.data + right.data]
     first, second = [
-        pool.fixed_width() if pool.size < _FEW_CELLS else pool.stored
-        for pool in (left.pool, right.pool)
+        pool.fixed_width() if pool.size < TINY else pool.stored for pool in (left.pool, right.pool)
     ]
     if first is not None and second is not None and first.dtype.kind == second.dtype.kind == "U":
         if first.itemsize + second.itemsize <= 256:
@@ -189,10 +187,6 @@ def _planes(left: Any, right: Any, kinds: tuple[int, ...]) -> tuple[Any, Any, bo
     return None
 
 
-def _is_tiny(value: Value) -> bool:
-    return type(value) is Array and is_small(value, _FEW_CELLS)
-
-
 def _like(array: Array, cells: list[Any]) -> Array:
     return Array.of_cells(cells, array.shape)
 
@@ -204,12 +198,8 @@ def _in_general(general: Builtin, operate: Operator, left: Any, right: Any) -> V
             return operate(operands[0], operands[1])
 
         return cell_by_cell(step, [left, right]) or each_part(step, [left, right])
-    if type(right) in _SCALARS and _is_tiny(left):
-        return _like(left, [operate(cell, right) for cell in left.cells()])
-    if _is_tiny(left) and _is_tiny(right) and left.data.shape == right.data.shape:
-        return _like(left, [*map(operate, left.cells(), right.cells())])
-    if type(left) in _SCALARS and _is_tiny(right):
-        return _like(right, [operate(left, cell) for cell in right.cells()])
+    if tiny := abreast((left, right)):
+        return Array.of_cells([*map(operate, *tiny[0])], tiny[1])  # type: ignore[list-item]
     return general.call([left, right])
 
 

@@ -111,8 +111,10 @@ class Array:
                 return Array(np.arange(count).reshape(shape), kind, Pool(cells))
             if kind != BLANK:
                 return Array(np.fromiter(cells, _DTYPES[kind], count).reshape(shape), kind)
-        if count <= _FEW_CELLS and len(set(map(kind_of, cells))) > 1:
-            return _of_few_cells(cells, shape)
+        if count <= 2 * _FEW_CELLS:
+            kinds = [KIND_OF_TYPE.get(each, FUNCTION) for each in types]
+            if len({*kinds}) > 1:
+                return _of_few_cells(cells, kinds, shape)
         return Array.of_objects(np.fromiter(cells, object, count), kinds_of(types), shape)
 
     @staticmethod
@@ -226,6 +228,15 @@ class Array:
 
     def cells(self) -> list[Any]:
         """The cells as scalars, row by row."""
+        if self.mixture is not None and self.data.size <= 2 * _FEW_CELLS:
+            item: Any = self.pool and self.pool.stored.item
+            return [
+                value if kind == NUMBER
+                else item(int(value)) if kind in _POOLED
+                else None if kind == BLANK
+                else bool(value)
+                for value, kind in zip(self.data.ravel().tolist(), self.mixture.tobytes())
+            ]  # fmt: skip
         plane = self.data if self.kind in (NUMBER, LOGICAL) else self.objects()
         cells: list[Any] = plane.ravel().tolist()
         return cells
@@ -329,9 +340,8 @@ def _ids(objects: NDArray[np.object_]) -> Plane:
     return np.frombuffer(objects.tobytes(), np.uintp)
 
 
-def _of_few_cells(cells: Sequence[Any], shape: Shape) -> Array:
+def _of_few_cells(cells: Sequence[Any], kinds: list[int], shape: Shape) -> Array:
     """`Array.of_cells` for cells of several kinds, with few calls of NumPy."""
-    kinds = [kind_of(cell) for cell in cells]
     items: list[Any] = []
     data = [0.0] * len(cells)
     for at, kind in enumerate(kinds):

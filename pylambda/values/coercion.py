@@ -7,7 +7,7 @@ import numpy as np
 
 from pylambda.values.arrays import Array, Floats, Indexes, Mask, Plane, choose, combine
 from pylambda.values.batches import Ragged, Value
-from pylambda.values.errors import VALUE, ExcelError, Fault
+from pylambda.values.errors import VALUE, ExcelError, Fault, is_missing
 from pylambda.values.pool import Pool
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import (
@@ -283,3 +283,14 @@ def errors_of(array: Array) -> Mask | None:
     if array.pool is None or not array.has(ERROR):
         return None
     return array.where(ERROR)
+
+
+def where_missing(array: Array) -> Mask:
+    """Which cells are #N/A."""
+    mask = array.where(ERROR)
+    if array.pool is None or not np.count_nonzero(mask):
+        return mask
+    if array.pool.size <= _FEW_TEXTS and all(map(is_missing, array.pool.stored.tolist())):
+        return mask
+    mask[mask.copy()] = map_pooled(array[mask], is_missing).data
+    return mask

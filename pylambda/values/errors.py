@@ -78,3 +78,8 @@ class Fault(Exception):
 
     def __init__(self, error: ExcelError | str, why: str = "") -> None:
         self.error = error if isinstance(error, ExcelError) else ExcelError(error, why)
+
+
+def is_missing(value: object) -> bool:
+    """Whether it is #N/A."""
+    return type(value) is ExcelError and value.code == NA

@@ -147,8 +147,11 @@ def _chosen_positions(numbers: tuple[Array, ...], length: int) -> Indexes:
     return np.where(positions > 0, positions - 1, positions + length)
 
 
-def _choose_one(arguments: list[Any], axis: int) -> Value | None:
-    """One row or column, as a view; or some for each lane, which copies no more than those."""
+def _choose_usual(arguments: list[Any], axis: int) -> Value | None:
+    """Several plain numbers as one list; one line as a view; or some for each lane, copied."""
+    if len(arguments) > 2 and {*map(type, arguments[1:])} == {float}:
+        name = "CHOOSEROWS" if axis == ROWS else "CHOOSECOLS"
+        return declared(name).call([arguments[0], Array(np.array(arguments[1:], ndmin=2))])
     if len(arguments) != 2 or type(number := arguments[1]) not in (float, Array):
         return None
     array = arguments[0].read() if type(arguments[0]) is Ref else arguments[0]
@@ -183,12 +186,12 @@ def _columns(array: Array) -> dict[int, Array]:
     return {}
 
 
-@builtin("CHOOSEROWS", XLFN, shortcut=lambda arguments: _choose_one(arguments, ROWS))
+@builtin("CHOOSEROWS", XLFN, shortcut=lambda arguments: _choose_usual(arguments, ROWS))
 def choose_rows(array: Stack, *rows: Stack) -> Array:
     return lines_at(array, _chosen_positions(rows, array.rows), ROWS)
 
 
-@builtin("CHOOSECOLS", XLFN, shortcut=lambda arguments: _choose_one(arguments, COLUMNS))
+@builtin("CHOOSECOLS", XLFN, shortcut=lambda arguments: _choose_usual(arguments, COLUMNS))
 def choose_columns(array: Stack, *columns: Stack) -> Array:
     return lines_at(array, _chosen_positions(columns, array.columns), COLUMNS)
 

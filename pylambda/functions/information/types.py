@@ -9,8 +9,8 @@ from pylambda.functions.kinds import Batched, BatchedRange, Cells, RawCells, Str
 from pylambda.functions.registry import builtin
 from pylambda.values.arrays import Array, Floats, Mask, choose, fail_where
 from pylambda.values.batches import Unbatchable, Value
-from pylambda.values.coercion import dereference, errors_of
-from pylambda.values.errors import ERROR_NUMBERS, NA, ExcelError
+from pylambda.values.coercion import dereference, errors_of, where_missing
+from pylambda.values.errors import ERROR_NUMBERS, NA, ExcelError, is_missing
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import BLANK, ERROR, LOGICAL, NUMBER, TEXT, kind_of
 
@@ -52,26 +52,17 @@ def _error_numbers(array: Array) -> Floats:
     return numbers
 
 
-def _is_na(value: Any) -> bool:
-    return type(value) is ExcelError and value.code == NA
-
-
-def _where_na(array: Array) -> Mask:
-    mask: Mask = _error_numbers(array) == ERROR_NUMBERS[NA]
-    return mask
-
-
 _declare_test("ISBLANK", lambda value: value is None, lambda array: array.where(BLANK))
 _declare_test("ISNUMBER", lambda value: type(value) is float, lambda array: array.where(NUMBER))
 _declare_test("ISLOGICAL", lambda value: type(value) is bool, lambda array: array.where(LOGICAL))
 _declare_test("ISTEXT", lambda value: type(value) is str, lambda array: array.where(TEXT))
 _declare_test("ISNONTEXT", lambda value: type(value) is not str, lambda array: ~array.where(TEXT))
 _declare_test("ISERROR", lambda value: type(value) is ExcelError, lambda array: array.where(ERROR))
-_declare_test("ISNA", _is_na, _where_na)
+_declare_test("ISNA", is_missing, where_missing)
 _declare_test(
     "ISERR",
     lambda value: type(value) is ExcelError and value.code != NA,
-    lambda array: array.where(ERROR) & ~_where_na(array),
+    lambda array: array.where(ERROR) & ~where_missing(array),
 )
 
 
