@@ -13,7 +13,6 @@ from pylambda.values.batches import (
     Trail,
     Value,
     common_lanes,
-    each_distinct,
     each_lane,
     each_part,
     lanes_of,
@@ -27,6 +26,7 @@ lazy from pylambda.engine.analysis import recursions_through
 lazy from pylambda.engine.compiler import compile_entry
 lazy from pylambda.engine.fold_plans import searches
 lazy from pylambda.engine.folding import fold
+lazy from pylambda.engine.thunks import call_each
 
 if TYPE_CHECKING:
     from pylambda.engine.scope import Scope
@@ -218,7 +218,7 @@ class Apply(Strict):
             return each_part(again, values)
         if type(callee) is Array and callee.lanes:
             if callee.scalar and callee.origin is None and Ragged not in map(type, values):
-                return each_distinct(again, values, [0])
+                return call_each(again, values)
             return each_lane(again, values)
         if type(callee) is Array and callee.data.size == 1:
             return again([callee.cell(0), *values[1:]])

@@ -1,7 +1,7 @@
 """A recursion that stacks its results for two halves of an array, with each level as one batch."""
 
 from collections.abc import Sequence
-from math import prod
+from math import inf, prod
 from typing import Any, Final
 
 import numpy as np
@@ -15,6 +15,7 @@ from pylambda.values.coercion import is_single
 from pylambda.values.context import here
 from pylambda.values.limits import TooWide, batching
 from pylambda.values.references import Ref, batch_of_references
+from pylambda.values.regrouping import regrouped
 
 _MOST_FORMS: Final = 4  # halves differ by a line at most; with more sizes, a batch does not pay
 _BROADEST: Final = 100  # rows that are longer cost more to copy than a call does
@@ -96,18 +97,10 @@ def _regrouped(value: Value) -> Value:
     """With one part for each shape."""
     if type(value) is not Ragged:
         return value
-    by_form: dict[object, list[tuple[Value, Indexes]]] = {}
-    for owner in np.unique(value.owner).tolist():
-        group = np.flatnonzero(value.owner == owner)
-        part = select(value.parts[owner], (value.position[group],))
-        if type(part) is Ref:
-            tops = np.full(len(group), part.top)
-            part = batch_of_references(part.sheet, tops, part.left, part.rows, part.columns)
-        form = (part.shape[-2:], part.scalar, not part.origin) if type(part) is Array else owner
-        by_form.setdefault(form, []).append((part, group))
-    parts, groups = [], []
-    for members in by_form.values():
-        groups.append(np.concatenate([group for _, group in members]))
-        places = np.split(np.arange(len(groups[-1])), np.cumsum([len(g) for _, g in members])[:-1])
-        parts.append(pack([part for part, _ in members], places, groups[-1].shape))
-    return pack(parts, groups, value.lanes)
+    parts = [_as_batch(part) if type(part) is Ref else part for part in value.parts]
+    parts, owner, position = regrouped(parts, value.owner, value.position, inf)
+    return Ragged(parts, owner, position) if len(parts) > 1 else select(parts[0], (position,))
+
+
+def _as_batch(ref: Ref) -> Array:
+    return batch_of_references(ref.sheet, np.array([ref.top]), ref.left, ref.rows, ref.columns)

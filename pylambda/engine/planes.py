@@ -42,9 +42,10 @@ def _plane_of(value: Any, kinds: tuple[int, ...]) -> Floats:
     return value.floats()  # type: ignore[no-any-return]
 
 
-def _finite(result: Array | Plane) -> Floats:
+def _mapped(result: Array | Plane, given: Plane) -> Floats:
+    """Raises ValueError unless a body gave a finite number for each that it was given."""
     plane = _plane_of(result, (NUMBER,)) if isinstance(result, Array) else result
-    if plane.dtype.kind != "f" or 0 in np.isfinite(plane).tobytes():
+    if plane.dtype.kind != "f" or plane.shape != given.shape or 0 in np.isfinite(plane).tobytes():
         raise ValueError
     return plane
 
@@ -172,7 +173,8 @@ class Planer(Bettor):
                 return self._bare(self.invoke(np.concatenate, pieces, axis))
             if len(arrays) == 1 and _maps_numbers(step.builtin, len(forms)):
                 planes = [self._floats(f if f in arrays else self.insist(f, float)) for f in forms]
-                return Bare(self.set(self.invoke(_finite, self.invoke(step.builtin.body, *planes))))
+                result = self.invoke(step.builtin.body, *planes)
+                return Bare(self.set(self.invoke(_mapped, result, arrays[0].plane)))
         return super().call(step, forms, demand)
 
     def _slice(self, cut: Callable[[float], slice], count: Form) -> ast.expr:

@@ -15,6 +15,7 @@ import numpy as np
 from pylambda.values.arrays import Array, Indexes, Plane, Shape, combine
 from pylambda.values.limits import BATCH_CELLS, TooWide, reserve
 from pylambda.values.references import ROW_STRIDE, Areas, Origin, Ref
+from pylambda.values.regrouping import regrouped
 from pylambda.values.scalars import KIND_OF_TYPE, NUMBER, Function, Omitted, Scalar
 from pylambda.values.shapes import common_shape
 
@@ -42,6 +43,8 @@ type Index = tuple[Any, ...]  # for each batch axis, a lane or an array of lanes
 
 # Below this many lanes, a loop is cheaper than NumPy's overhead.
 FEW_LANES = 4
+MANY_PARTS = 12
+CELLS_TO_A_CALL = 3000  # moving so many cells costs as much as a call for one part
 
 
 class Unbatchable(Exception):
@@ -254,7 +257,9 @@ def pack(results: Sequence[Value], groups: Sequence[Indexes] | None, lanes: Shap
         else:
             owner[group], position[group] = len(parts), np.arange(len(group))
             parts.append(result)
-    return Ragged(parts, owner.reshape(lanes), position.reshape(lanes))
+    parted = parts, owner.reshape(lanes), position.reshape(lanes)
+    has_split_again = len(parts) >= len(results) + MANY_PARTS
+    return Ragged(*regrouped(*parted, CELLS_TO_A_CALL) if has_split_again else parted)
 
 
 def _pack_arrays(arrays: Sequence[Any], lanes: Shape) -> Value:

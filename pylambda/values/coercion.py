@@ -142,13 +142,13 @@ def map_pooled(array: Array, convert: Callable[[Any], Scalar]) -> Array:
 
 def to_numbers(array: Array, convert: Callable[[Scalar], float] = to_number) -> Array:
     """Numbers and errors only. `convert` decides about blanks and logicals."""
-    if array.kind == NUMBER:
+    if array.kind in (NUMBER, ERROR):
         return array
     if array.kind == LOGICAL and convert is to_number:
         return Array(array.floats())
     if array.kind == TEXT:
         return _texts_to_numbers(array)
-    if array.kind in (ERROR, FUNCTION):
+    if array.kind == FUNCTION:
         return map_pooled(array, to_number)
     result = array
     for kind in (TEXT, FUNCTION):
@@ -220,7 +220,7 @@ def to_logicals(array: Array) -> Array:
 
 def to_texts(array: Array) -> Array:
     """Text and errors only."""
-    if array.kind == TEXT:
+    if array.kind in (TEXT, ERROR):
         return array
     if array.kind == NUMBER:
         return _numbers_to_texts(array.data)
@@ -232,7 +232,7 @@ def to_texts(array: Array) -> Array:
     for kind in (NUMBER, TEXT, LOGICAL, ERROR, FUNCTION):
         if array.has(kind):
             cells = array[(mask := array.where(kind))]
-            spelled = map_pooled(cells, to_text) if kind in (ERROR, FUNCTION) else to_texts(cells)
+            spelled = map_pooled(cells, to_text) if kind == FUNCTION else to_texts(cells)
             texts = _patched(texts, mask, spelled)
     return texts
 

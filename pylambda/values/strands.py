@@ -5,21 +5,27 @@ A step that works cell by cell then takes one call, rather than one for each siz
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 
 from pylambda.values.arrays import Array, Indexes, Mask, Shape, choose, combine
-from pylambda.values.batches import Ragged, Step, Value, common_lanes, pack, select
+from pylambda.values.batches import (
+    CELLS_TO_A_CALL,
+    MANY_PARTS,
+    Ragged,
+    Step,
+    Value,
+    common_lanes,
+    pack,
+    select,
+)
 from pylambda.values.coercion import as_array, is_single
 from pylambda.values.limits import BATCH_CELLS, reserve
 from pylambda.values.ranking import distinct
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import OMITTED, Function, Scalar
 from pylambda.values.windows import Beginnings, on_the_tallest
-
-_FEWEST_PARTS: Final = 12
-_CELLS_TO_A_CALL: Final = 3000  # laying so many cells in line costs as much as a call for a part
 
 
 class Division:
@@ -147,10 +153,10 @@ def by_lane(cells: Array, rows: Indexes, columns: Indexes, empty: Value) -> Valu
 
 def strands_of(ragged: Ragged) -> Strands | None:
     """None if its parts are better taken one by one."""
-    if ragged.strands is None and len(ragged.parts) >= _FEWEST_PARTS:
+    if ragged.strands is None and len(ragged.parts) >= MANY_PARTS:
         count = int(np.count_nonzero(np.bincount(ragged.owner.ravel())))
-        if count >= _FEWEST_PARTS:
-            ragged.strands = in_line(ragged, min(count * _CELLS_TO_A_CALL, BATCH_CELLS))
+        if count >= MANY_PARTS:
+            ragged.strands = in_line(ragged, min(count * CELLS_TO_A_CALL, BATCH_CELLS))
     strands: Strands | None = ragged.strands
     return strands
 

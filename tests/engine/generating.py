@@ -88,6 +88,13 @@ LOOPS = [
     "MAP(SEQUENCE(20),LAMBDA(upto,LET({v},TAKE({a},upto),{R})))",
     "MAP(ys,LAMBDA(upto,LET({v},INDEX(ys,1):upto,SUM({v})&MIN({v})&COUNTA({v})&{R})))",
     "MAP(SEQUENCE(9),LAMBDA(upto,LET({v},OFFSET(grid,0,0,upto),AVERAGE({v})&MAX({v})&{R})))",
+    "MAP(MAP(xs,LAMBDA({v},LAMBDA({w},{SS}))),ys,LAMBDA(call,given,call(given)))",
+    "MAP(BYROW(grid,LAMBDA({v},LAMBDA({R}))),LAMBDA(call,call()))",
+    "MAP(MAP(xs,LAMBDA({w},LET({v},{A},LAMBDA({v})))),LAMBDA(call,{c}(call())))",
+    "LET(kept,MAP(SEQUENCE(18),LAMBDA(size,LET({v},{u},LAMBDA({w},{w}&{R})))),"
+    "    MAKEARRAY(18,2,LAMBDA(down,across,INDEX(kept,down,1)(IF(across>1,{s},down)))))",
+    "MAP(SCAN(LAMBDA(0),xs,LAMBDA(last,{w},LET({v},last(),LAMBDA({SS})))),LAMBDA(call,call()))",
+    "MAP(SEQUENCE(72),LAMBDA({w},LET(size,MOD({w},18)+1,{v},TAKE({u},MOD({w},7)+1),{R})))",
     "REDUCE({{1;2}},ys,LAMBDA(pair,{v},IF(({S})>1,pair*{v},ABS(pair-{{2;1}}))))",
 ]  # fmt: skip
 # Arrays whose size differs from lane to lane.

@@ -57,6 +57,15 @@ def test_batches_that_must_go_in_chunks(seed, cells):
         assert_same_batched(generating.formula(source), LIBRARY, **generating.data(source))
 
 
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(seed=st.integers(0, 2**32))
+def test_ragged_batches_that_are_always_regrouped(seed):
+    source = random.Random(seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(batches, "MANY_PARTS", 0)
+        assert_same_batched(generating.formula(source), LIBRARY, **generating.data(source))
+
+
 @pytest.mark.parametrize(
     "formula",
     [
@@ -67,6 +76,7 @@ def test_batches_that_must_go_in_chunks(seed, cells):
         "LET(k,2,MAP(SEQUENCE(500),LAMBDA(i,LET(r,RAND(),r*k))))",
         "MAP(SEQUENCE(500),LAMBDA(i,Noise))",
         "LET(f,LAMBDA(RAND()),MAP(SEQUENCE(500),LAMBDA(i,f()*2)))",
+        "MAP(MAP(SEQUENCE(500),LAMBDA(i,LAMBDA(0*i+RAND()))),LAMBDA(thunk,thunk()))",
     ],
 )
 def test_every_element_draws_its_own_random_number(formula):

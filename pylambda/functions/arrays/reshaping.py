@@ -4,7 +4,7 @@ from typing import Annotated, Any, Final
 
 import numpy as np
 
-from pylambda.functions.arrays.access import ROWS, Grid, RawStack, as_grid, used_cells
+from pylambda.functions.arrays.access import ROWS, Grid, RawStack, as_grid, unflagged, used_cells
 from pylambda.functions.arrays.filtering import kept_lines
 from pylambda.functions.arrays.stacking import stack
 from pylambda.functions.kinds import Flag, Int, Kind, Mode, Num, Plain, Stack, each
@@ -126,7 +126,8 @@ def expand(
     array: Stack, rows: Plain, columns: Plain = OMITTED, pad_with: RawStack | None = None
 ) -> Array:
     """An empty size keeps that size, but an empty `pad_with` pads with blanks."""
-    return _grown(array, _new_size(rows, array.rows), _new_size(columns, array.columns), pad_with)
+    size = _new_size(rows, array.rows), _new_size(columns, array.columns)
+    return _grown(unflagged(array), *size, pad_with)
 
 
 def _as_column(plane: Plane) -> Plane:

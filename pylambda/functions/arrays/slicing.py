@@ -52,6 +52,8 @@ def _of_a_range(name: str, arguments: list[Value]) -> Value | None:
     """A 1x1 count, as ROW(A1) or BYROW gives, still selects a whole range, as it does for INDEX."""
     grid = arguments[0]
     is_range = type(grid) is Ref or (type(grid) is Array and grid.origin is not None)
+    if type(grid) is Array and grid.origin is not None and not grid.origin.addresses.all():
+        raise Unbatchable  # a cell cut from a range is a scalar, and one cut from a value is not
     counts = with_single_cells(arguments[1:]) if is_range else None
     return declared(name).call([grid, *counts]) if counts else None
 

@@ -78,7 +78,7 @@ def _sortby_levels(array: Array, pairs: Sequence[Any]) -> tuple[list[Level], int
     sizes = {line.data.shape[-2:] for line in lines}
     if sizes not in ({(array.rows, 1)}, {(1, array.columns)}):
         for line in lines:
-            if line.lanes and line.scalar:
+            if line.lanes and line.rows == line.columns == 1:
                 raise Unbatchable
             if line.data.size == 1 and (error := line.first_error()):
                 raise Fault(error)

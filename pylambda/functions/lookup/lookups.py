@@ -229,7 +229,7 @@ def _picked_in_lanes(
         if at.item(0) == _BAD_KEY:
             return key  # type: ignore[no-any-return]
         if at.item(0) < 0 or at.ndim == 2:
-            return _picked(grid, at.item(0), down, fallback)
+            return _picked(as_grid(grid), at.item(0), down, fallback)
         return parts_at(grid, at, None) if down else parts_at(grid, None, at)
 
     values = [Array(found * 1.0).flagged(True), results, otherwise, keys.as_scalar()]

@@ -26,6 +26,7 @@ LARGER: Final = 1
 
 _CHEAP_SCAN: Final = 20_000  # comparisons that cost less than an index would
 _SHORT_LINE: Final = 200
+_FEW_PATTERNS: Final = 16
 _SEARCHES_BEFORE_A_TABLE: Final = 8
 
 Matcher = Callable[[str], Callable[[str], object]]
@@ -126,6 +127,8 @@ def _comparable(keys: Array, line: Array, ordered: bool) -> tuple[Plane, Plane]:
     """The keys, and the line as (*lanes, length), as numbers that compare as the cells do."""
     if keys.kind == line.kind == NUMBER:
         return keys.data, line.data.reshape(*line.lanes, -1)
+    if keys.kind == NUMBER and not ordered:  # nothing equals NaN
+        return keys.data, np.where(line.where(NUMBER), line.data, np.nan).reshape(*line.lanes, -1)
     scale = scale_of(line, ordered)
     return _between_codes(scale, keys), scale.codes.reshape(*line.lanes, -1)
 
@@ -171,7 +174,7 @@ def find_patterns(keys: Array, line: Array, backward: bool, matcher: Matcher | N
     if matcher is None and not keys.pool.cached(_has_wildcards):
         return found
     if line.lanes:
-        raise Unbatchable
+        return _patterns_in_lanes(keys, line, backward, matcher, found)
     cells = list(enumerate(line.cells()))
     texts = [pair for pair in (cells[::-1] if backward else cells) if type(pair[1]) is str]
     is_text, items = keys.where(TEXT), keys.codes()
@@ -186,6 +189,26 @@ def find_patterns(keys: Array, line: Array, backward: bool, matcher: Matcher | N
                 by_pattern[pattern] = next((at for at, text in texts if fits(text)), -1)
             by_item[item] = by_pattern[pattern]
     return np.where(is_text & (by_item[items] > -2), by_item[items], found)
+
+
+def _patterns_in_lanes(
+    keys: Array, line: Array, backward: bool, matcher: Matcher | None, found: Indexes
+) -> Indexes:
+    """Each pattern is tried once on each text, whichever lanes hold that."""
+    assert keys.pool is not None
+    patterns = {*keys[keys.where(TEXT)].cells()}
+    if len(patterns) > _FEW_PATTERNS:
+        raise Unbatchable
+    line = line.compact()
+    is_text, texts = line.where(TEXT), line.pool.texts() if line.pool else [""]
+    of_keys = np.array(keys.pool.texts(), object)
+    for pattern in patterns if matcher else filter(wildcards.has_wildcards, patterns):
+        fits = (matcher or wildcards.matcher)(pattern)
+        verdicts = {text: bool(fits(text)) for text in {*texts}}
+        hits = is_text & np.array([*map(verdicts.get, texts)]).take(line.codes())
+        at = _first_true(hits.reshape(*line.lanes, 1, 1, -1), backward)
+        found = np.where(keys.where(TEXT) & (of_keys == pattern).take(keys.codes()), at, found)
+    return found
 
 
 def _has_wildcards(pool: Pool) -> bool:
@@ -275,8 +298,12 @@ def _halve(wanted: Plane, values: Plane, own: Indexes, line: Array, shape: Shape
 
 def find_last_not_below(keys: Array, line: Array) -> Indexes:
     """MATCH's search of descending cells, which stops at the first that is not above the key."""
-    if line.lanes:
-        raise Unbatchable
+
+    def scan(wanted: Plane, cells: Plane, kind: int) -> Indexes:
+        reserve((*_result_shape(keys, line), line.rows * line.columns))
+        cells, own = [each.reshape(*line.lanes, 1, 1, -1) for each in (cells, line.where(kind))]
+        stops = own & (cells <= wanted[..., None])
+        return _first_true(own & (stops.cumsum(-1) == stops) & (cells >= wanted[..., None]), True)
 
     def search(wanted: Plane, cells: Plane, kind: int) -> Indexes:
         own = np.flatnonzero(line.where(kind))
@@ -286,4 +313,4 @@ def find_last_not_below(keys: Array, line: Array) -> Indexes:
         found: Indexes = np.append(-1, own).take(stop + equal)
         return found
 
-    return _by_kind_of_key(keys, line, search)
+    return _by_kind_of_key(keys, line, scan if line.lanes else search)
