@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from math import isfinite, nan
+from math import inf, isfinite, nan
 from typing import Any, Final
 
 import numpy as np
 
 from pylambda.functions.closed_forms import Number, refuse, toolpak
 from pylambda.functions.finance.solving import NO_RATE, bisect, secant
-from pylambda.functions.gathering import Numbers, Outcome, PerLane, add_up, flat, side_by_side
+from pylambda.functions.gathering import (
+    Numbers,
+    Outcome,
+    PerLane,
+    add_up,
+    flat,
+    per_cell,
+    side_by_side,
+)
 from pylambda.functions.kinds import (
     BatchedRange,
     Cells,
     Num,
     Nums,
-    Range,
     Stack,
     StrictNum,
     StrictNums,
@@ -24,7 +31,7 @@ from pylambda.functions.lifting import AwkwardLanes
 from pylambda.functions.registry import builtin
 from pylambda.values.arrays import Array, Floats
 from pylambda.values.batches import Value
-from pylambda.values.dates import LAST_DAY
+from pylambda.values.dates import LAST_DAY, either
 from pylambda.values.errors import DIV0, NUM, VALUE, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.scalars import BLANK, LOGICAL, NUMBER, TEXT
@@ -104,10 +111,10 @@ def _rate_of_return(flows: Floats, guess: float) -> float:
     with suppress(ZeroDivisionError):
         if (rate := float(_rate_by_secant(last_first, guess))) > -1:
             return rate
-    rough = bisect(
-        lambda rate: _polynomial(last_first, 1 / np.float64(1 + rate)),
+    rough: float = bisect(
+        lambda rate: _polynomial(last_first, 1 / (1 + rate) if rate != -1 else inf),
         _USUAL_GUESS,
-        abs(flows).max(),
+        float(abs(flows).max()),
     )
     with suppress(ZeroDivisionError):
         return rate if (rate := float(_rate_by_secant(last_first, rough))) > -1 else rough
@@ -149,8 +156,8 @@ def _dated_flows(values: Value, dates: Value, strict: bool) -> tuple[Floats, Flo
     flows, days = flat(arrays[0].floats()), np.floor(flat(arrays[1].floats()))
     if flows.shape[-1] != days.shape[-1]:
         raise Fault(NUM, "there must be one date for each cash flow")
-    if arrays[0].has(BLANK):
-        days = np.where(flat(arrays[0].where(BLANK)) & (days == 0), days[0], days)  # an unused row
+    if arrays[0].has(BLANK):  # an unused row
+        days = np.where(flat(arrays[0].where(BLANK)) & (days == 0), days[..., :1], days)
     first = days[..., :1]
     if (misdated := ((first < 0) | (days < first) | (days > LAST_DAY)).any(-1)).any():
         if days.ndim > 1:
@@ -167,21 +174,25 @@ def dated_net_present_value(rate: StrictNums, values: BatchedRange, dates: Batch
 
 
 @toolpak("XIRR")
-def dated_rate_of_return(values: Range, dates: Range, guess: StrictNum = _USUAL_GUESS) -> float:
-    flows, years = _dated_flows(values, dates, strict=False)
-    if not _has_both_signs(flows):
-        raise Fault(NUM, _ONE_SIGN)
-    flows, before = flows[flows != 0], -years[flows != 0]
+def dated_rate_of_return(
+    values: BatchedRange, dates: BatchedRange, guess: StrictNum = _USUAL_GUESS
+) -> PerLane:
+    flows, years = np.broadcast_arrays(*_dated_flows(values, dates, strict=False))
+    outcome = Outcome()
+    outcome.fail(~_has_both_signs(flows), NUM, _ONE_SIGN)
+    outcome.set_aside()
+    before = -years * (flows != 0)
+    # Close to -100% the sum overflows, and the latest flows decide its sign.
+    overflow = add_up(flows * (before == before.min(-1, keepdims=True))) * inf
+    plain: Any = float if flows.ndim == 1 else np.asarray
 
-    def worth(rate: float) -> float:
-        value = float(flows.dot((1 + rate) ** before))
-        # Close to -100% the sum overflows, and the latest flows decide its sign.
-        return value if value == value else float(flows[before == before.min()].sum()) * np.inf
+    def worth(rate: Number) -> Number:
+        value = plain(add_up(flows * per_cell(1 + rate) ** before))
+        return plain(either(value == value, value, overflow))
 
-    rate = bisect(worth, guess or _USUAL_GUESS, abs(flows).max()) if guess > -1 else nan
-    if rate != rate:
-        raise Fault(NUM, NO_RATE)
-    return rate
+    rates = bisect(worth, guess or _USUAL_GUESS, plain(abs(flows).max(-1))) if guess > -1 else nan
+    outcome.fail(rates != rates, NUM, NO_RATE)
+    return outcome.result(rates)
 
 
 @toolpak("FVSCHEDULE")

@@ -4,12 +4,12 @@ The steps and tolerances are those that reproduce Excel's saved results.
 """
 
 from collections.abc import Callable, Iterator
-from math import inf, nan
-from typing import Final
+from math import inf, nan, nextafter
+from typing import Any, Final
 
 import numpy as np
 
-from pylambda.functions.closed_forms import Number
+from pylambda.functions.closed_forms import Number, larger
 from pylambda.values.dates import either
 
 NO_RATE: Final = "no rate was found; try another guess"
@@ -56,19 +56,34 @@ def _brackets(guess: float) -> Iterator[tuple[float, float]]:
     yield turn, -1.0
 
 
-def bisect(worth: Callable[[float], float], guess: float, scale: float) -> float:
-    """The rate at which cash flows of about this scale are worth nothing, or NaN."""
+def _bracket(worth: Callable[[Number], Number], guess: float) -> tuple[Number, Number, Any]:
+    """The first over which the sign changes, or NaN, and whether it begins with a gain."""
+    nears, fars, gains = nan, nan, False
     for near, far in _brackets(guess):
         is_gain = worth(near) > 0
-        if (worth(max(far, np.nextafter(-1, inf))) > 0) == is_gain:
-            continue
-        for _ in range(_MOST_STEPS):
-            middle = (near + far) / 2
-            value = worth(middle)
-            is_narrow = abs(far - middle) < _NARROW * max(1, 1 + middle)
-            if is_narrow and abs(value) < _SMALL_SHARE * scale:
-                return middle
-            near, far = (middle, far) if (value > 0) == is_gain else (near, middle)
-        # Over a long time the flows grow so much that rounding alone is more than the scale.
-        return middle if middle > _NARROW - 1 else nan
-    return nan
+        is_first = (nears != nears) & ((worth(max(far, nextafter(-1, inf))) > 0) != is_gain)
+        nears, fars = either(is_first, near, nears), either(is_first, far, fars)
+        gains = either(is_first, is_gain, gains)
+        if not np.isnan(nears).any():
+            break
+    return nears, fars, gains
+
+
+def bisect(worth: Callable[[Number], Number], guess: float, scale: Number) -> Number:
+    """The rate at which cash flows of about this scale are worth nothing, or NaN.
+
+    On planes each element stops as it would alone.
+    """
+    near, far, is_gain = _bracket(worth, guess)
+    is_done = near != near
+    for _ in range(_MOST_STEPS):
+        middle = (near + far) / 2
+        value = worth(middle)
+        is_narrow = abs(far - middle) < _NARROW * larger(1.0, 1 + middle)
+        is_done = is_done | (is_narrow & (abs(value) < _SMALL_SHARE * scale))
+        if is_done is True or (is_done is not False and is_done.all()):
+            break
+        is_near = (value > 0) == is_gain
+        near, far = either(is_near | is_done, middle, near), either(is_near > is_done, far, middle)
+    # Over a long time the flows grow so much that rounding alone is more than the scale.
+    return either(is_done | (middle > _NARROW - 1), middle, nan)
