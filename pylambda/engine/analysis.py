@@ -18,6 +18,7 @@ from pylambda.engine.steps import (
     Local,
     Operation,
     Step,
+    ValuesOf,
 )
 from pylambda.functions.kinds import Mode, Sees
 from pylambda.functions.registry import Builtin
@@ -38,7 +39,7 @@ def _is_arithmetic(step: Step) -> bool:
         return bool(builtin.floats) and not builtin.volatile and not builtin.signature.gives_whole
     if type(step) is Operation:
         return step.sign != "&"
-    return isinstance(step, Constant | Local | Let | Choice | Hoisted)
+    return isinstance(step, Constant | Local | Let | Choice | Hoisted | ValuesOf)
 
 
 def works_cell_by_cell(step: Step) -> bool:
@@ -254,7 +255,7 @@ def _demands_of_builtin(builtin: Builtin, count: int) -> list[Demand]:
 
 def _demands_on_children(step: Step, wanted: Demand, callees: _Callees) -> list[Demand]:
     count = len(step.children)
-    if type(step) is Operation or type(step) is CellReference:
+    if type(step) in (Operation, ValuesOf, CellReference):
         return [Demand.VALUE] * count
     if isinstance(step, Choice):
         return [Demand.VALUE] + [wanted] * (count - 1)

@@ -7,7 +7,7 @@ or by one of `LOSSES`, with the state as it was, and that turn is done again by 
 import ast
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 from typing import Any, Final
 
@@ -23,6 +23,7 @@ from pylambda.engine.writer import (
     extreme_of,
     is_far_from_zero,
 )
+from pylambda.functions.aggregates import sum_of_floats
 from pylambda.functions.calling import REFUSALS
 from pylambda.functions.operators import snapped
 from pylambda.functions.registry import declared
@@ -237,6 +238,10 @@ class Bettor(Writer):
         general: ast.expr | None = None,
     ) -> ast.expr:
         """Call the `floats` of a built-in. A refusal loses the bet, unless `general` answers it."""
+        if function is sum_of_floats and len(numbers) > 1:
+            if ast.Starred not in map(type, numbers):  # it is snapped as `last + rest` is
+                rest = reduce(partial(self.on_numbers, "+"), numbers[:-1])
+                return self.on_numbers("final +", numbers[-1], rest)
         self.check(numbers)
         if function in (min, max) and ast.Starred in map(type, numbers):
             return self.set(self.invoke(function, py.listed(numbers)), float)

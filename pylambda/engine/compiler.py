@@ -9,7 +9,7 @@ from pylambda.engine import python_tree as py
 from pylambda.engine.analysis import Demand, is_cheap, is_worth_remembering
 from pylambda.engine.betting import LOSSES, Bettor, Form
 from pylambda.engine.closures import CHECKED_DEPTHS, Closure, Code, check_call
-from pylambda.engine.forms import Bare, Cells, Layout, Listing, NotUnrollable
+from pylambda.engine.forms import Bare, Cells, Kinds, Layout, Listing, NotUnrollable
 from pylambda.engine.listings import as_listing, copied
 from pylambda.engine.planes import Planer
 from pylambda.engine.remembering import Entry, remembering
@@ -170,14 +170,15 @@ class Stage(NamedTuple):
     record: Callable[[Any], None]
 
 
-def compile_stages(stages: Sequence[Stage], width: int, writer: Writer) -> Callable[..., Any]:
-    """`loop(rows, depth)`, which runs all the stages in turn on each row of `width` values.
+def compile_stages(stages: Sequence[Stage], types: Kinds, writer: Writer) -> Callable[..., Any]:
+    """`loop(rows, depth)`, which runs all the stages in turn on each row of values.
 
-    A `Bettor`'s loop bets that all values are floats, and gives the row on which it lost, if any.
+    A `Bettor`'s loop bets that the results, and the values whose `types` are not known, are floats.
+    It gives the row on which it lost, if any.
     """
     _watch_time(writer)
     bettor = writer if isinstance(writer, Bettor) else None
-    row = [writer.new_name() for _ in range(width)]
+    row = [*map(writer.new_name, types)]
     read: dict[int, ast.expr] = {}  # the row's values, and the results of the stages
     for place, stage in enumerate(stages):
         body = stage.closure.code.body
@@ -188,7 +189,7 @@ def compile_stages(stages: Sequence[Stage], width: int, writer: Writer) -> Calla
         for slot, source in enumerate(stage.sources, FIRST_PARAMETER):
             if source not in read and slot in body.free:
                 given = py.name(row[source])
-                read[source] = bettor.insist(given, float) if bettor else given
+                read[source] = bettor.insist(given, types[source] or float) if bettor else given
             writer.locals[slot] = read.get(source)
         if bettor:
             read[~place] = bettor.insist(bettor.form(body, Demand.VALUE), float)

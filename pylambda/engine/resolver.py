@@ -18,11 +18,11 @@ from pylambda.engine.steps import (
     Operation,
     Primitive,
     Step,
+    ValuesOf,
 )
 from pylambda.engine.tables import TableUse
 from pylambda.engine.watching import WatchedBody, WatchedCall, WatchedLet
 from pylambda.functions.logic import no_match
-from pylambda.functions.operators import values_of
 from pylambda.functions.registry import Builtin, declared, find
 from pylambda.syntax import nodes
 from pylambda.values.arrays import Array
@@ -149,6 +149,8 @@ class Resolver:
 
     def _operand(self, node: nodes.Node) -> Step:
         step = self._step(node)
+        if type(step) is ValuesOf:  # the operator reads it anyway
+            return step.children[0]
         if type(step) is references.CellReference:
             step.as_value = True
         return step
@@ -162,7 +164,7 @@ class Resolver:
             return Primitive(intersect, children, node.span)
         operand = self._operand(node.operand)
         if node.operator == "+":
-            return Primitive(lambda values: values_of(values[0]), [operand], node.span)
+            return ValuesOf([operand], node.span)
         if node.operator == "%":
             return Operation("/", operand, Constant(100.0), node.span)
         if type(operand) is Constant and type(operand.value) is float:

@@ -6,7 +6,7 @@ from typing import Any, Final, Self
 
 from pylambda.engine.running import check_limits, timed
 from pylambda.functions import calling
-from pylambda.functions.operators import OPERATORS
+from pylambda.functions.operators import OPERATORS, values_of
 from pylambda.functions.registry import Builtin
 from pylambda.syntax.nodes import NOWHERE, Span
 from pylambda.values.arrays import Array
@@ -152,6 +152,16 @@ class Primitive(Strict):
 
     def apply(self, values: list[Value], depth: int) -> Value:
         result: Value = self.placed(self.function(values))
+        return result
+
+
+class ValuesOf(Strict):
+    """Unary plus, with which many people begin every formula."""
+
+    __slots__ = ()
+
+    def apply(self, values: list[Value], depth: int) -> Value:
+        result: Value = self.placed(values_of(values[0]))
         return result
 
 

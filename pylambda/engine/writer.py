@@ -26,6 +26,7 @@ from pylambda.engine.steps import (
     Operation,
     Step,
     Strict,
+    ValuesOf,
 )
 from pylambda.functions.calling import REFUSALS
 from pylambda.functions.lookup.indexing import cell_at
@@ -35,7 +36,7 @@ from pylambda.values.comparison import NEAR
 from pylambda.values.errors import ExcelError, Fault
 from pylambda.values.limits import MAX_TEXT
 from pylambda.values.references import Ref
-from pylambda.values.scalars import OMITTED
+from pylambda.values.scalars import OMITTED, ORDINARY
 
 ARITHMETIC: Final[dict[str, type[ast.operator]]] = {
     "+": ast.Add, "-": ast.Sub, "*": ast.Mult, "/": ast.Div, "final +": ast.Add, "final -": ast.Sub,
@@ -159,6 +160,8 @@ class Writer:
         if type(step) is BuiltinCall:
             values = list(map(self.write, step.children, demands_on_arguments(step)))
             return self.builtin_call(step, values, demand)
+        if type(step) is ValuesOf:
+            return self._values_of(step, self.write(step.children[0], Demand.VALUE))
         if isinstance(step, Strict):
             return self._strict(step, [self.write(child) for child in step.children])
         interpreted = self.invoke(step.run, self._frame(step.free))
@@ -166,6 +169,11 @@ class Writer:
             key, memo = self.constant(step.key), py.attribute(CLOSURE_NAME, "memo")
             interpreted = py.either(py.compare(key, ast.In, memo), py.item(memo, key), interpreted)
         return self.set(interpreted)
+
+    def _values_of(self, step: ValuesOf, value: ast.expr) -> ast.expr:
+        if self.type_of(value) in ORDINARY:
+            return value
+        return self.set(py.either(py.has_type(value, float), value, self.general(step, [value])))
 
     def operation(self, step: Operation) -> ast.expr:
         if _is_arithmetic(step):

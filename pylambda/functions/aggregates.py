@@ -85,7 +85,7 @@ def _of_numbers(on_floats: Callable[..., float], on_plane: Callable[[Floats], An
     return {"floats": on_floats, "quick": quick}
 
 
-def _sum_of_floats(*numbers: float) -> float:
+def sum_of_floats(*numbers: float) -> float:
     total: float = snapped(_add_floats(numbers), numbers[-1])
     return total
 
@@ -97,7 +97,7 @@ def _sum_of_plane(numbers: Floats) -> float:
 @builtin(
     "SUM",
     ragged=partial(of_ragged, "SUM"),
-    **_of_numbers(_sum_of_floats, lambda n: snapped(_sum_of_plane(n), n.item(-1))),
+    **_of_numbers(sum_of_floats, lambda n: snapped(_sum_of_plane(n), n.item(-1))),
 )
 def sum_(*numbers: BatchedRange) -> PerLane:
     found = Numbers(numbers)

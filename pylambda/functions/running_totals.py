@@ -1,6 +1,8 @@
 """SUM and its kin of many arrays in one pass: of a growing window, or of lanes of any sizes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from math import isfinite
+from operator import add
 from typing import Final
 
 import numpy as np
@@ -10,9 +12,9 @@ from pylambda.functions.operators import snapped
 from pylambda.values.arrays import Array, Floats, Indexes, Mask, Plane, fail_where
 from pylambda.values.batches import Ragged, Value
 from pylambda.values.coercion import as_array
-from pylambda.values.errors import DIV0
+from pylambda.values.errors import DIV0, ExcelError
 from pylambda.values.limits import MAX_ROWS
-from pylambda.values.scalars import BLANK, ERROR, NUMBER
+from pylambda.values.scalars import BLANK, ERROR, NUMBER, Scalar
 from pylambda.values.strands import Division, strands_of
 from pylambda.values.windows import Beginnings
 
@@ -62,6 +64,19 @@ def down_to_each_row(name: str, cells: Array) -> Array | None:
     return checked(results[cells.columns - 1 :: cells.columns, None])
 
 
+def one_by_one(name: str, cells: Iterable[Scalar]) -> Iterator[Scalar]:
+    """`down_to_each_row`, for cells that are made from the results so far. It ends at an error."""
+    take_in, total, result = ONE_BY_ONE[name], None, 0.0
+    for cell in cells:
+        if type(cell) is float:
+            number = 1.0 if name == "COUNT" else cell
+            result = total = number if total is None else take_in(total, number)
+            result = snapped(total, number) if name == "SUM" else result
+        if type(cell) is ExcelError or not isfinite(result):
+            return
+        yield result
+
+
 def of_ragged(name: str, arguments: list[Value]) -> Array | None:
     """The result in each lane, for one argument whose size varies."""
     if len(arguments) > 1 or type(ragged := arguments[0]) is not Ragged:
@@ -102,6 +117,9 @@ def _of_beginnings(name: str, windows: Beginnings, owner: Indexes) -> Array | No
     return None if results is None else results[owner[..., None]].flagged(True)
 
 
+ONE_BY_ONE: Final[dict[str, Callable[[float, float], float]]] = {
+    "COUNT": add, "MAX": max, "MIN": min, "SUM": add,
+}  # fmt: skip
 RUNNING: Final[dict[str, Running]] = {
     "AVERAGE": _averages,
     "COUNT": _counts,

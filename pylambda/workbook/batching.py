@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
+from pylambda.functions.maths.subtotals import SUBTOTALLED, may_leave_out
 from pylambda.functions.registry import find
 from pylambda.functions.running_totals import MOST_CELLS, RUNNING, down_to_each_row
 from pylambda.syntax import transform
-from pylambda.syntax.nodes import Call, Name, Node, Reference
+from pylambda.syntax.nodes import Call, Name, Node, Number, Reference
 from pylambda.values.arrays import Array
+from pylambda.values.references import Ref
 from pylambda.workbook.grid import StaleCell
 from pylambda.workbook.ordering import Run
 from pylambda.workbook.precedents import Footprint, mentions_in
@@ -93,15 +95,22 @@ def _running(calculator: Calculator, run: Run, node: Node) -> Array | None:
     """`SUM($A$1:A2)` and its like for every row, in one pass instead of one for each."""
     match node:
         case Call(Name(name, None, None), (Reference() as reference,)) if name.upper() in RUNNING:
-            footprints = calculator.tracer.footprints(reference, run.formula)
+            is_subtotal = False
+        case Call(Name(name, None, None), (Number(number), Reference() as reference)) if (
+            name.upper() == "SUBTOTAL" and (name := SUBTOTALLED.get(number, "")) in RUNNING
+        ):
+            is_subtotal = True
         case _:
             return None
+    footprints = calculator.tracer.footprints(reference, run.formula)
     if len(footprints) != 1 or not _grows(footprint := footprints[0]):
         return None
     area = footprint.swept(run.area)
     first = run.area.top + footprint.rows.offsets[0] - footprint.rows.fixed[0]
     rows, columns = area.shape
     if first < 0 or rows - first != run.area.shape[0] or rows * columns > MOST_CELLS:
+        return None
+    if is_subtotal and may_leave_out(Ref(footprint.sheet, *area)):
         return None
     try:
         cells = footprint.sheet.grid.read(area)

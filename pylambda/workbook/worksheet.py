@@ -88,6 +88,8 @@ class Worksheet(Sheet):
                 self._calculator.need(self, iter([(row, column)]))
 
     def read(self, top: int, left: int, bottom: int, right: int) -> Array:
+        if top == bottom and left == right:
+            return Array.of_scalar(self.cell(top, left))
         area = top, left, bottom, right
         if self._calculator.observing:
             self._calculator.observe(self, area)

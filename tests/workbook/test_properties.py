@@ -45,6 +45,14 @@ SCALARS = [
     'INDIRECT("A"&ROW()-1)',
     "SUM($A:$A)",
     "IFERROR(SUM({a}#),-1)",
+    "+{a}++{b}",
+    "+{a}",
+    "@LET(x,{a},IF({b}>1,x+1,x))",
+    "IF(AND({a}>1,{b}<>2),{c},{a}+1)",
+    "SUM({a},{b}>1,-{c})",
+    "SUM({a},{{1}}={b})+ROW({c})",
+    'IF({a}>1,{running}({growing})+1,"")',
+    "SUBTOTAL({number},{growing})",
 ]
 SPILLS = ["SEQUENCE(1+MOD(COUNT({window}),4))", "{window}", "IF({a}>1,SEQUENCE(3),{b})"]
 
@@ -66,6 +74,7 @@ def formulas(draw, row, place, shapes, direction):
         c=draw(st.sampled_from(["$A$2", "2", cell()])),
         window=f"{letter}{end - 2}:{letter}{end}",
         growing=f"{draw(st.sampled_from(['A', letter]))}$2:{letter}{end}",
+        number=draw(st.sampled_from([1, 3, 7, 9, 104])),
         running=draw(
             st.sampled_from(["SUM", "AVERAGE", "MIN", "MAX", "COUNT", "COUNTA", "PRODUCT"])
         ),

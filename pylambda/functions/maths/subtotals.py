@@ -18,7 +18,9 @@ _FUNCTIONS: Final = (
     "PERCENTILE.EXC", "QUARTILE.EXC",
 )  # fmt: skip
 _SUBTOTALS: Final = frozenset({"SUBTOTAL", "AGGREGATE"})
-_LAST_OF_SUBTOTAL: Final = 11
+SUBTOTALLED: Final[dict[float, str]] = {
+    number: name for first in (1, 101) for number, name in enumerate(_FUNCTIONS[:11], first)
+}
 _LAST_WITHOUT_K: Final = 13
 
 
@@ -55,6 +57,13 @@ def _visible(ref: Ref, skips_subtotals: bool, skips_hidden: bool, skips_errors: 
     return range_of(_without(cells, left_out))
 
 
+def may_leave_out(area: Ref, skips_subtotals: bool = True, skips_hidden: bool = True) -> bool:
+    """Whether it has any row that is hidden, or any cell that holds a subtotal."""
+    if skips_hidden and any(area.top <= row <= area.bottom for row in area.sheet.hidden_rows):
+        return True
+    return skips_subtotals and bool(area.sheet.cells_calling(_SUBTOTALS, area))
+
+
 def _visible_in_lanes(
     batch: Array, name: str, skips_subtotals: bool, skips_hidden: bool, skips_errors: bool
 ) -> Array:
@@ -65,9 +74,7 @@ def _visible_in_lanes(
     sheet, tops, lefts = origin.sheet, origin.tops, origin.lefts
     bottom, right = int(tops.max()) + batch.rows - 1, int(lefts.max()) + batch.columns - 1
     area = Ref(sheet, int(tops.min()), int(lefts.min()), bottom, right)
-    if skips_hidden and any(area.top <= row <= bottom for row in sheet.hidden_rows):
-        raise Unbatchable
-    if skips_subtotals and sheet.cells_calling(_SUBTOTALS, area):
+    if may_leave_out(area, skips_subtotals, skips_hidden):
         raise Unbatchable
     if not skips_errors or not batch.has(ERROR):
         return batch
@@ -99,11 +106,9 @@ def _all_visible(
 
 @builtin("SUBTOTAL", shortcut=partial(over_references, "SUBTOTAL"))
 def subtotal(function_num: Int, *refs: Batched) -> Value:
-    hundreds, number = divmod(function_num, 100)
-    if hundreds not in (0, 1) or not 1 <= number <= _LAST_OF_SUBTOTAL:
+    if (name := SUBTOTALLED.get(function_num)) is None:
         raise Fault(VALUE, "the function number must be from 1 to 11 or from 101 to 111")
-    name = _FUNCTIONS[number - 1]
-    return builtins()[name].call(_all_visible(name, refs, True, hundreds == 1 or None, False))
+    return builtins()[name].call(_all_visible(name, refs, True, function_num > 100 or None, False))
 
 
 @builtin("AGGREGATE", XLFN)
