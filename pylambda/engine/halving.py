@@ -97,8 +97,8 @@ def _regrouped(value: Value) -> Value:
     """With one part for each shape."""
     if type(value) is not Ragged:
         return value
-    parts = [_as_batch(part) if type(part) is Ref else part for part in value.parts]
-    parts, owner, position = regrouped(parts, value.owner, value.position, inf)
+    arrays = [_as_batch(part) if type(part) is Ref else part for part in value.parts]
+    parts, owner, position = regrouped(arrays, value.owner, value.position, inf)
     return Ragged(parts, owner, position) if len(parts) > 1 else select(parts[0], (position,))
 
 

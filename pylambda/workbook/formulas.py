@@ -2,24 +2,20 @@
 
 from enum import Enum, auto
 from functools import cached_property
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING
 
 from pylambda.syntax import shift, transform
-from pylambda.syntax.addresses import parse_corner
-from pylambda.syntax.lexer import CELL, END, LINES, Scanner
-from pylambda.syntax.nodes import Call, Corner, Name, Node, Reference, Source
+from pylambda.syntax.nodes import Call, Corner, Name, Node, Reference
 from pylambda.syntax.walk import walk
-from pylambda.values.limits import MAX_ROWS
 from pylambda.workbook.areas import Area
 from pylambda.workbook.formula_bar import as_shown
 from pylambda.workbook.intersection import shown_intersections, with_intersections
+from pylambda.workbook.stencils import Stencil, may_be_copies
 
 if TYPE_CHECKING:
     from pylambda.engine.formula import Formula
     from pylambda.workbook.precedents import Precedents
     from pylambda.workbook.worksheet import Worksheet
-
-_NO_DIGITS: Final = str.maketrans("", "", "0123456789")
 
 
 class Entry(Enum):
@@ -29,42 +25,6 @@ class Entry(Enum):
     ARRAY = auto()  # with Ctrl+Shift+Enter, into a fixed area
     DYNAMIC = auto()  # it spills
     DATA_TABLE = auto()  # a what-if table, whose saved values stand
-
-
-def without_digits(text: str) -> str:
-    """What all the copies of a filled-down formula have in common."""
-    return text.translate(_NO_DIGITS)
-
-
-class Stencil:
-    """A formula's text, ready to be spelled as it is when filled to other rows."""
-
-    def __init__(self, text: str, row: int) -> None:
-        self._offsets: list[int] = []
-        pieces = []
-        done = 0
-        scanner = Scanner(Source(text))
-        while scanner.kind != END:
-            if scanner.kind in (CELL, LINES) and not text.startswith("(", scanner.end):
-                pieces.append(text[done : scanner.start].replace("%", "%%"))
-                pieces.append(":".join(self._end(end, row) for end in scanner.token.split(":")))
-                done = scanner.end
-            scanner.advance()
-        self._pattern = "".join(pieces) + text[done:].replace("%", "%%")
-        self.rows = range(
-            1 - min(self._offsets, default=0), MAX_ROWS + 1 - max(self._offsets, default=0)
-        )  # those in which no reference leaves the sheet
-
-    def _end(self, text: str, row: int) -> str:
-        corner = parse_corner(text.strip("."))
-        if corner.row is None or corner.row_fixed:
-            return text
-        self._offsets.append(corner.row - row)
-        before, _, after = text.rpartition(str(corner.row))
-        return f"{before}%d{after}"
-
-    def at(self, row: int) -> str:
-        return self._pattern % tuple([row + offset for offset in self._offsets])
 
 
 class CellFormula:
@@ -116,7 +76,7 @@ class CellFormula:
 
     @cached_property
     def _stencil(self) -> Stencil:
-        return Stencil(self.text, self.row)
+        return Stencil(self.text, self.row, self.column)
 
     @cached_property
     def called(self) -> frozenset[str]:
@@ -124,16 +84,15 @@ class CellFormula:
         calls = [node for node in walk(self.node) if type(node) is Call] if self.node else []
         return frozenset(call.callee.name.upper() for call in calls if type(call.callee) is Name)
 
-    def is_filled_to(self, row: int, text: str, entry: Entry, from_file: bool) -> bool:
-        """Whether `text` is what filling this formula up or down to that row would give."""
+    def is_filled_to(self, row: int, column: int, text: str, entry: Entry, from_file: bool) -> bool:
+        """Whether `text` is what filling this formula to that cell would give."""
         if entry is not self.entry or from_file != self.from_file or not (self.node and self.count):
             return False
         if entry is Entry.ARRAY and not self.sheet.saved_area(self.row, self.column).is_cell:
             return False
-        if self.count == 1 and without_digits(text) != without_digits(self.text):
+        if self.count == 1 and not may_be_copies(text, self.text):
             return False  # most formulas that stand alone are spared a stencil
-        stencil = self._stencil
-        return row in stencil.rows and stencil.at(row) == text
+        return self._stencil.at(row, column) == text
 
     def node_at(self, row: int, column: int) -> Node | None:
         return self.node and shift(self.node, row - self.row, column - self.column)

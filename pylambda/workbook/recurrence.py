@@ -60,7 +60,7 @@ class _Column:
         if any(type(value) is not float for value in self.values):
             raise _Stop
 
-    def lagging(self, back: int) -> Iterator[Scalar | Array]:
+    def lagging(self, back: int) -> Iterator[Scalar]:
         """For each row, the value so many rows back. The list grows ahead of this iterator."""
         return islice(self.values, self.before - back, None)
 

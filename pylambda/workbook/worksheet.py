@@ -18,9 +18,10 @@ from pylambda.values.limits import MAX_CELLS
 from pylambda.values.references import Ref, Sheet
 from pylambda.values.scalars import Scalar
 from pylambda.workbook.areas import WHOLE_SHEET, Area, AreaIndex, overlap
-from pylambda.workbook.formulas import CellFormula, Entry, without_digits
+from pylambda.workbook.formulas import CellFormula, Entry
 from pylambda.workbook.grid import Grid, StaleCell
 from pylambda.workbook.reads import Reads
+from pylambda.workbook.stencils import without_digits
 
 if TYPE_CHECKING:
     from pylambda.workbook.model import Model
@@ -221,13 +222,14 @@ class Worksheet(Sheet):
     ) -> CellFormula:
         """The formula that this text is a filled copy of, or else a new one."""
         known = self._latest.get(column)
-        if known is not None and known.is_filled_to(row, text, entry, from_file):
+        if known is not None and known.is_filled_to(row, column, text, entry, from_file):
             return known
         key = column, without_digits(text)
-        known = self._lookalikes.get(key)
-        if known is not None and known.is_filled_to(row, text, entry, from_file):
-            self._latest[column] = known
-            return known
+        # Not to the right if it was typed: `[@Price]` may mean another table there.
+        for known in self._lookalikes.get(key), self._latest.get(column - 1) if from_file else None:
+            if known is not None and known.is_filled_to(row, column, text, entry, from_file):
+                self._latest[column] = self._lookalikes[key] = known
+                return known
         node: Node | None = None
         fault = "it is a data table"
         try:

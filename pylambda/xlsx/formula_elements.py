@@ -12,8 +12,8 @@ from pylambda.syntax.nodes import Lambda, Let, Name, Node, Unary
 from pylambda.syntax.walk import walk
 from pylambda.values.references import ROW_STRIDE
 from pylambda.workbook import Area, CellFormula, Entry, Model, Worksheet
-from pylambda.workbook.formulas import Stencil
 from pylambda.workbook.intersection import needs_array
+from pylambda.workbook.stencils import Stencil
 from pylambda.xlsx import markup
 from pylambda.xlsx.metadata import Metadata
 from pylambda.xlsx.reading import LoadedSheet
@@ -100,13 +100,12 @@ class FormulaElements:
         is_array = formula.entry is Entry.ARRAY
         for key in keys:
             row, column = divmod(key, ROW_STRIDE)
-            if column in stencils and row in stencils[column].rows:
-                text = stencils[column].at(row)
-            else:
+            text = stencils[column].at(row, column) if column in stencils else None
+            if text is None:
                 node = self._node(formula, row, column)
                 text = self._stored(node)
                 if len(keys) > 1:
-                    stencils[column] = Stencil(text, row)
+                    stencils[column] = Stencil(text, row, column)
                 if formula.entry is Entry.DYNAMIC:
                     is_array = _is_modern(node) or needs_array(
                         node, self._shared.model, self._sheet

@@ -95,6 +95,7 @@ class Pylambda:
     def __init__(self):
         import pylambda
 
+        self.cell_name = sys.modules["pylambda.syntax.addresses"].cell_name
         self.open_book = pylambda.Workbook.open
         pylambda.evaluate("=SUM(1)")  # imports the built-ins
 
@@ -105,10 +106,10 @@ class Pylambda:
         self.book.recalculate()
 
     def edit(self, row, column, value):
-        self.book.set_value(f"{chr(64 + column)}{row}", value)
+        self.book.set_value(self.cell_name(row, column), value)
 
     def value(self, row, column):
-        return self.book.value(f"{chr(64 + column)}{row}")
+        return self.book.value(self.cell_name(row, column))
 
     def save(self, path):
         self.book.save(path)

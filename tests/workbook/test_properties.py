@@ -1,6 +1,6 @@
 """Quick ways of recalculating give what the plain way does."""
 
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pylambda import ExcelError
@@ -8,7 +8,7 @@ from pylambda.engine import switches
 from pylambda.syntax import parse, shift, to_typed
 from pylambda.workbook import Model
 from pylambda.workbook.areas import AreaIndex, overlap
-from pylambda.workbook.formulas import Stencil
+from pylambda.workbook.stencils import Stencil
 from tests.support import assert_same
 
 SEEDED = settings(max_examples=150, derandomize=True, deadline=None)
@@ -147,11 +147,15 @@ def test_edits_match_a_full_recalculation(start, later):
 
 
 @SEEDED
-@given(formulas(9, 2, [*SCALARS, '"A1"&{a}%', "'B2 x'!{a}+LOG10(3:$7)"], 1), st.integers(1, 2000))
-def test_a_stencil_spells_the_shifted_tree(formula, row):
-    stencil = Stencil(formula, 9)
-    assume(row in stencil.rows)
-    assert to_typed(parse(stencil.at(row))) == to_typed(shift(parse(formula), row - 9, 0))
+@given(
+    formulas(9, 2, [*SCALARS, '"A1"&{a}%', "'B2 x'!{a}+LOG10(3:$7)", "d7+SUM(d:$E,s4.:.D$9)"], 1),
+    st.integers(1, 2000),
+    st.integers(1, 5) | st.integers(1, 16_384),
+)
+def test_a_stencil_spells_the_shifted_tree(formula, row, column):
+    shifted = to_typed(shift(parse(formula), row - 9, column - 3))
+    text = Stencil(formula, 9, 3).at(row, column)
+    assert "#REF!" in shifted if text is None else to_typed(parse(text)) == shifted
 
 
 corners = st.tuples(*[st.integers(1, 40) | st.integers(1, 16_384)] * 4)

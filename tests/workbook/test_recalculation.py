@@ -5,7 +5,7 @@ import pytest
 
 from pylambda import TimeLimitError
 from pylambda.workbook import Iteration, Model
-from tests.workbook.building import column, count_evaluations, loaded, model_of
+from tests.workbook.building import column, count_evaluations, loaded, model_of, shown
 
 LONG = 100_000
 
@@ -59,6 +59,35 @@ def test_formulas_set_one_by_one_are_one_batch():
 def test_a_number_that_changes_from_row_to_row_is_no_filled_copy():
     model = model_of({"A1": 5, "A2": 5} | {f"B{row}": f"=A{row}*{row}" for row in (1, 2)})
     assert column(model, "B1:B2") == [5, 10]
+
+
+def test_formulas_from_a_file_that_were_filled_to_the_right_are_one():
+    formulas = {"B1": "A1*2+$A2", "C1": "B1*2+$A2", "D1": "C1*2+$A2", "E1": "C1*2+$A2"}
+    model = loaded({"A1": 1, "A2": 3}, formulas | {"B2": "A2*2+$A3", "C2": "A2*2+$A3"}, stale=True)
+    assert shown(model, "B1:E2") == [[5, 13, 29, 29], [6, 6, None, None]]
+    sheet = model.sheets()[0]
+    assert [sheet.formula_at(1, at).count for at in (2, 3, 4, 5)] == [4, 4, 4, 1]
+    assert sheet.formula_text(1, 4) == "=C1*2+$A2"
+
+
+@pytest.mark.parametrize(
+    ("formula", "last"),
+    [
+        ("=+B1+A2", 600),
+        ("=N(B1)+A2", 600),
+        ("=SUM(B1,A2,C2)", 600),
+        ("=@LET(above,B1,IF(A2>1,above+A2,above))", 600),
+        ("=IF(AND(A2>1,B1<500),B1+A2,B1)", 500),
+        ('=IF(MOD(ROW(),3),"",MAX(B$1:B1)+1)', ""),
+        ("=COUNT(B$1:B1)+A2", 302),
+        ("=SUBTOTAL(9,A$2:A2)", 600),
+    ],
+)
+def test_a_running_total_is_not_computed_cell_by_cell(formula, last):
+    model = model_of({"A2": [2] * 300, "B1": 0, "B2:B301": formula})
+    calls = count_evaluations(model)
+    assert model.value("B301") == last
+    assert len(calls) < 10
 
 
 def test_a_loan_schedule_is_one_loop():
