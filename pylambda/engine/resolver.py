@@ -78,12 +78,8 @@ class Resolver:
     ) -> tuple[Code, dict[int, int]]:
         code, outer = Code(self.scope, parameters, name), self._locals
         own = self._locals = _Locals(code, outer)
-        step = self._step(body)
+        step = _as_last(body, self._step(body))
         self._locals = outer
-        if type(body) is nodes.Binary and body.operator in "+-":
-            step = Operation(
-                f"final {body.operator}", step.children[0], step.children[1], body.span
-            )
         code.body = step if outer is None or self.scope.plain else rewrites.hoist(step)
         if self.scope.watcher and ROW not in parameters:
             code.body = WatchedBody(step, self.scope.watcher, code)
@@ -265,6 +261,15 @@ class Resolver:
         return Let(
             [slot], [value, _first_that_holds(conditions, cases[1::2], otherwise, span)], span
         )
+
+
+def _as_last(node: nodes.Node, step: Step) -> Step:
+    """A sum that ends a formula is snapped to 0, even under the `@` that an older one implies."""
+    if type(node) is nodes.Unary and node.operator == "@" and type(node.operand) is nodes.Binary:
+        return step.with_children([_as_last(node.operand, step.children[0]), *step.children[1:]])
+    if type(node) is nodes.Binary and node.operator in "+-":
+        return Operation(f"final {node.operator}", step.children[0], step.children[1], node.span)
+    return step
 
 
 def _literal(node: nodes.Constant) -> Scalar:

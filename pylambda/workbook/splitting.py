@@ -94,10 +94,10 @@ class Split:
         return found is not None and found.kind == LOGICAL and not found.data.any()
 
     def _spelled_out(self, node: Node) -> Node:
-        """`SUM(B2:D2)` as `SUM(B2,C2,D2)`, where those are cells of the columns."""
+        """`N(B1)` as `N(+B1)`, and `SUM(B2:D2)` as `SUM(B2,C2,D2)`, which can take links."""
         match node:
             case Call(Name(name, None, None), (Reference(_, None) as cell,)) if name.upper() == "N":
-                return Call(node.callee, (Unary("+", cell),), span=node.span)  # for its value alone
+                return Call(node.callee, (Unary("+", cell),), span=node.span)
             case Call(Name(name, None, None), (Reference(first, last) as area,)) if (
                 name.upper() in ("AVERAGE", "MAX", "MIN", "SUM")
                 and last is not None
@@ -156,15 +156,13 @@ class Split:
         if len(footprints) != 1 or (place := self._place(footprints[0])) is None:
             return None
         fixed, offsets = footprints[0].rows
-        if len(fixed) != bool(name) or len(set(offsets)) != 1:
+        if len(fixed) != (1 if name else 0) or len(set(offsets)) != 1:
             return None
-        if not bool(name) <= (back := -offsets[0] * self._step) <= _FARTHEST:
-            return None
+        back = -offsets[0] * self._step
         if not name:
-            return Link(place, back)
-        return (
-            Link(place, back, (name, fixed[0])) if fixed[0] <= self._run.area.top - back else None
-        )
+            return Link(place, back) if 0 <= back <= _FARTHEST else None
+        grows_down = 0 < back <= min(_FARTHEST, self._run.area.top - fixed[0])
+        return Link(place, back, (name, fixed[0])) if grows_down else None
 
     def _place(self, footprint: Footprint) -> int | None:
         """Which of the columns it lies in."""

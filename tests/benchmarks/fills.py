@@ -6,18 +6,16 @@ Each measurement is the CPU time of a fresh process, after its imports; the best
 The last cell is checked against a value computed here.
 """
 
-import importlib
 import json
 import math
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from openpyxl.utils import get_column_letter
 
-from workbooks import ENGINES, quantity, write_workbook
+from workbooks import quantity, recalculated, write_workbook
 
 COUNT = 10_000
 NAMES = ("pylambda", "ironcalc")
@@ -57,13 +55,7 @@ PATTERNS = {
 
 def measure(name, path, row, column, expected):
     """Seconds to recalculate. It runs in the child."""
-    for module in ENGINES[name].modules:
-        importlib.import_module(module)
-    engine = ENGINES[name]()
-    engine.open(path)
-    start = time.process_time()
-    engine.recalculate()
-    seconds = time.process_time() - start
+    engine, seconds = recalculated(name, path)
     assert math.isclose(engine.value(row, column), expected, rel_tol=1e-9)
     return seconds
 

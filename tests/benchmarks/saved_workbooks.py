@@ -8,18 +8,16 @@ saved value, so the share can flatter it.
 """
 
 import compileall
-import importlib
 import json
 import math
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import openpyxl
 from openpyxl.utils import get_column_letter, quote_sheetname
 
-from workbooks import ENGINES
+from workbooks import recalculated
 
 NAMES = ("pylambda", "ironcalc", "formulon")
 
@@ -53,13 +51,7 @@ def same(got, saved):
 
 def measure(name, path):
     """Seconds to recalculate, and the share that is as saved. It runs in the child."""
-    for module in ENGINES[name].modules:
-        importlib.import_module(module)
-    engine = ENGINES[name]()
-    engine.open(path)
-    start = time.process_time()
-    engine.recalculate()
-    seconds = time.process_time() - start
+    engine, seconds = recalculated(name, path)
     right = [same(read(name, engine.book, *at), saved) for *at, saved in saved_results(path)]
     return seconds, sum(right) / max(len(right), 1)
 

@@ -97,7 +97,7 @@ class Pylambda:
 
         self.cell_name = sys.modules["pylambda.syntax.addresses"].cell_name
         self.open_book = pylambda.Workbook.open
-        pylambda.evaluate("=SUM(1)")  # imports the built-ins
+        sys.modules["pylambda.functions.registry"].builtins()  # imports them
 
     def open(self, path):
         self.book = self.open_book(path)
@@ -196,11 +196,24 @@ ENGINES = {
 }
 
 
-def measure(name, path, cell, before, edit, after):
-    """Seconds for each step. It runs in the child."""
+def imported(name):
     for module in ENGINES[name].modules:
         importlib.import_module(module)
-    engine, seconds = ENGINES[name](), {}
+    return ENGINES[name]()
+
+
+def recalculated(name, path):
+    """The engine with that workbook, and the seconds that its recalculation took."""
+    engine = imported(name)
+    engine.open(path)
+    start = time.process_time()
+    engine.recalculate()
+    return engine, time.process_time() - start
+
+
+def measure(name, path, cell, before, edit, after):
+    """Seconds for each step. It runs in the child."""
+    engine, seconds = imported(name), {}
 
     def timed(step, *arguments, expected=None):
         start = time.process_time()

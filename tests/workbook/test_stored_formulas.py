@@ -191,3 +191,9 @@ def test_saved_values_stand_in_runs_spills_and_data_tables():
 def test_a_branch_not_taken_is_no_problem():
     model = loaded({"A1": 42}, {"A1": "IF(TRUE,1,[1]Data!A1)"}, stale=True)
     assert (model.value("A1"), model.problems()) == (1, [])
+
+
+def test_the_last_subtraction_is_snapped_under_an_implied_intersection():
+    model = loaded({"A1": 0.3}, {"B1": "Tenth*3-A1", "B2": "(Tenth*3-A1)"}, stale=True)
+    model.define("Tenth", "=1/10")
+    assert (model.value("B1"), model.value("B2")) == (0, 0.1 * 3 - 0.3)
