@@ -33,7 +33,7 @@ from pylambda.values.errors import VALUE, ExcelError, Fault
 from pylambda.values.limits import reserve
 from pylambda.values.references import Areas, Ref
 from pylambda.values.scalars import ERROR, KIND_OF_TYPE, OMITTED, Function
-from pylambda.values.small import abreast
+from pylambda.values.small import tiny_cells
 from pylambda.values.strands import cell_by_cell
 from pylambda.values.tails import TALL, on_heads
 
@@ -166,7 +166,7 @@ def _numbers_in(
 
 def _call_by_cell(quick: Any, plan: Plan, arguments: list[Value]) -> Array | None:
     """`quick` for each cell of the tiny arrays that lift. None if it defers for any."""
-    if (tiny := abreast([arguments[at] for at in plan.by_cell], _MOST_BY_CELL)) is None:
+    if (tiny := tiny_cells([arguments[at] for at in plan.by_cell], _MOST_BY_CELL)) is None:
         return None
     columns, shape = tiny
     for at, whole in enumerate(arguments):

@@ -28,7 +28,7 @@ from pylambda.values.coercion import (
 from pylambda.values.errors import NA, VALUE, ExcelError, Fault, is_missing
 from pylambda.values.scalars import ERROR, LOGICAL, OMITTED, ORDINARY, Scalar
 from pylambda.values.shapes import align
-from pylambda.values.small import abreast, is_bare, is_small, operand_for
+from pylambda.values.small import is_bare, is_small, operand_for, tiny_cells
 
 OWN: Final = 0  # not an option, but what the first argument itself gave
 
@@ -99,7 +99,7 @@ def _select(selector: Selector, first: Value, options: Sequence[Value]) -> Value
     if value.scalar:
         raise Unbatchable
     is_usual_if = selector is _IF and value.kind == LOGICAL
-    if not is_usual_if and (tiny := abreast([value, *options])):
+    if not is_usual_if and (tiny := tiny_cells([value, *options])):
         return Array.of_cells(_picked(selector, *tiny[0]), tiny[1])
     arrays = [as_array(option) for option in options]
     if selector in (_IF, _CHOOSE):  # which is why AVERAGE(IF(...)) counts empty cells

@@ -36,7 +36,7 @@ from pylambda.values.memory import TEXTS_AT_A_TIME
 from pylambda.values.references import ROW_STRIDE, Origin, Ref
 from pylambda.values.scalars import KIND_OF_TYPE, OMITTED, Function
 from pylambda.values.shapes import missing, padded
-from pylambda.values.small import TINY, abreast
+from pylambda.values.small import TINY, tiny_cells
 from pylambda.values.strands import strands_alike
 
 Lambda = Annotated[Value, Kind("function", Mode.STACK, lambda value: value)]
@@ -237,7 +237,7 @@ def _map_few(sources: list[Value], function: Function) -> Array | None:
     context, shapes = here(), {each.shape if type(each) is Array else () for each in sources}
     if len(shapes) > 1 or () in shapes or function.branches_out():
         return None
-    if (tiny := abreast(sources, min(context.scope.fewest_lanes(True) - 1, TINY))) is None:
+    if (tiny := tiny_cells(sources, min(context.scope.fewest_lanes(True) - 1, TINY))) is None:
         return None
     return _listed([function.call([*row], context.depth) for row in zip(*tiny[0])], tiny[1])
 

@@ -27,7 +27,7 @@ from pylambda.values.memory import LARGE_ARRAY, TEXTS_AT_A_TIME, characters_in, 
 from pylambda.values.references import Ref
 from pylambda.values.scalars import LOGICAL, NUMBER, TEXT
 from pylambda.values.shapes import common_shape
-from pylambda.values.small import TINY, abreast, is_small
+from pylambda.values.small import TINY, is_small, tiny_cells
 from pylambda.values.strands import cell_by_cell
 from pylambda.values.tails import TALL
 from pylambda.values.text_to_number import parse_number
@@ -198,7 +198,7 @@ def _in_general(general: Builtin, operate: Operator, left: Any, right: Any) -> V
             return operate(operands[0], operands[1])
 
         return cell_by_cell(step, [left, right]) or each_part(step, [left, right])
-    if tiny := abreast((left, right)):
+    if tiny := tiny_cells((left, right)):
         return Array.of_cells([*map(operate, *tiny[0])], tiny[1])  # type: ignore[list-item]
     return general.call([left, right])
 

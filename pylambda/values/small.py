@@ -40,7 +40,7 @@ def operand_for(shape: Shape, value: Any) -> Floats | float | None:
     return plane if plane is not None and plane.shape == shape else None
 
 
-def abreast(values: Sequence[Any], most: int = TINY) -> tuple[list[list[Any]], Shape] | None:
+def tiny_cells(values: Sequence[Any], most: int = TINY) -> tuple[list[list[Any]], Shape] | None:
     """The cells of each value, stretched to the shape that they make together, and that shape.
 
     None unless they are scalars and at least one tiny, plain array, and none needs padding.

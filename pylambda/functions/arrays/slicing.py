@@ -51,9 +51,10 @@ def _left_span(length: int, count: int | None) -> tuple[int, int]:
 def _of_a_range(name: str, arguments: list[Value]) -> Value | None:
     """A 1x1 count, as ROW(A1) or BYROW gives, still selects a whole range, as it does for INDEX."""
     grid = arguments[0]
-    is_range = type(grid) is Ref or (type(grid) is Array and grid.origin is not None)
-    if type(grid) is Array and grid.origin is not None and not grid.origin.addresses.all():
+    origin = grid.origin if type(grid) is Array else None
+    if origin is not None and not origin.addresses.all():
         raise Unbatchable  # a cell cut from a range is a scalar, and one cut from a value is not
+    is_range = type(grid) is Ref or origin is not None
     counts = with_single_cells(arguments[1:]) if is_range else None
     return declared(name).call([grid, *counts]) if counts else None
 

@@ -201,11 +201,12 @@ def _patterns_in_lanes(
         raise Unbatchable
     line = line.compact()
     is_text, texts = line.where(TEXT), line.pool.texts() if line.pool else [""]
+    distinct, codes = {*texts}, line.codes()
     of_keys = np.array(keys.pool.texts(), object)
     for pattern in patterns if matcher else filter(wildcards.has_wildcards, patterns):
         fits = (matcher or wildcards.matcher)(pattern)
-        verdicts = {text: bool(fits(text)) for text in {*texts}}
-        hits = is_text & np.array([*map(verdicts.get, texts)]).take(line.codes())
+        verdicts = {text: bool(fits(text)) for text in distinct}
+        hits = is_text & np.array([*map(verdicts.get, texts)]).take(codes)
         at = _first_true(hits.reshape(*line.lanes, 1, 1, -1), backward)
         found = np.where(keys.where(TEXT) & (of_keys == pattern).take(keys.codes()), at, found)
     return found
